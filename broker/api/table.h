@@ -1,0 +1,12 @@
+/* The requests that this broker serves. The same rows drive dispatch and ApiVersions. */
+#pragma once
+#include "api/request.h"
+
+struct api {
+    int16_t key;
+    int16_t max_version; /* Every version from 0 works. */
+    request_handler *handle;
+};
+
+/* NULL if it is not served. */
+const struct api *api_find(int16_t key);

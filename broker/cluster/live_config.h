@@ -1,0 +1,37 @@
+/* The settings kept in ZooKeeper, followed as they change: each topic's, and the dynamic ones of
+ * brokers, which are applied to the broker's config in place. State thread only. */
+#pragma once
+#include "config/config.h"
+#include "zk/client.h"
+
+struct live_config;
+
+struct live_config_observer {
+    /* topic is NULL after a change of the broker's settings, which may affect every topic. */
+    void (*on_change)(void *arg, const char *topic);
+    void *arg;
+    struct list link;
+};
+
+/* loaded runs once everything has been read for the first time. */
+struct live_config *live_config_start(struct os *os, struct zk_client *zk,
+                                      struct broker_config *config, os_cb *loaded, void *arg);
+
+/* list_remove() of its link ends it. */
+void live_config_observe(struct live_config *live, struct live_config_observer *observer);
+
+/* Never NULL: a topic without settings of its own gets the broker's. The pointer lasts until
+ * on_change has run for that topic or for NULL. */
+const struct topic_config *live_config_topic(struct live_config *live, struct slice topic);
+
+/* Reads these topics' settings afresh, as a new topic comes without a notification. Keeps trying
+ * through outages. done runs once, never inside this call, and not at all after a stop. */
+void live_config_refresh(struct live_config *live, const struct slice *topics, size_t count,
+                         os_cb *done, void *arg);
+
+/* Drops what is known of a deleted topic. */
+void live_config_forget(struct live_config *live, struct slice topic);
+
+/* Closes its ZooKeeper scope; the settings stay readable. */
+void live_config_stop(struct live_config *live);
+void live_config_free(struct live_config *live);

@@ -1,0 +1,47 @@
+/* This broker's place in the cluster: its ZooKeeper client, its identity and its registration,
+ * which it renews whenever it is lost. State thread only. */
+#pragma once
+#include "wire/base/problem.h"
+#include "zk/client.h"
+
+struct broker_config;
+struct membership;
+struct net;
+
+struct membership_options {
+    const struct broker_config *config;
+    struct net *net;
+    /* From meta.properties: -1 and NULL on a new disk. */
+    int32_t stored_broker_id;
+    const char *stored_cluster_id;
+    const char *stored_in;
+    bool clean_start;
+
+    /* Once: the base paths exist, the cluster is the stored one, and no other broker has the id.
+     * Until then nothing on disk was changed. */
+    void (*on_identity)(void *arg, int32_t broker_id, const char *cluster_id);
+    void (*on_registered)(void *arg, int64_t broker_epoch);
+    void (*on_unregistered)(void *arg);
+    /* The broker cannot go on. */
+    void (*on_fatal)(void *arg, const struct problem *problem);
+    void *arg;
+};
+
+/* Waits for ZooKeeper for as long as it takes. */
+struct membership *membership_start(struct os *os, const struct membership_options *options);
+
+/* Scopes opened on it see a new session only once /cluster/id has been checked in that session. */
+struct zk_client *membership_zk(struct membership *membership);
+
+/* Call once, when the broker can serve. */
+void membership_register(struct membership *membership);
+
+/* The czxid of the latest registration, even if that has lapsed; -1 before the first. */
+int64_t membership_epoch(const struct membership *membership);
+
+/* Tells the controller that a log directory failed. */
+void membership_report_dir_failure(struct membership *membership);
+
+/* Closes the session, which ends the registration. Every other scope must be closed already. */
+void membership_stop(struct membership *membership, os_cb *done, void *arg);
+void membership_free(struct membership *membership);

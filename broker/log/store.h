@@ -1,0 +1,57 @@
+/* The log directories, and every log in them. State thread only. */
+#pragma once
+#include "log/log.h"
+#include "wire/base/problem.h"
+
+struct broker_config;
+struct store;
+
+struct store_identity {
+    int32_t broker_id;      /* -1 if no directory has one. */
+    const char *cluster_id; /* NULL likewise. */
+    const char *path;       /* Of the meta.properties that says so. */
+};
+
+struct store_observer {
+    /* The log's directory failed. The log is gone when this returns. */
+    void (*on_log_lost)(void *arg, struct log *log);
+    /* Follows the above, once for the directory. With none left, the broker must stop. */
+    void (*on_dir_failed)(void *arg, const char *path, size_t dirs_left);
+    void *arg;
+};
+
+/* Creates missing directories, locks them and reads meta.properties; changes nothing else. Blocks.
+ * Returns NULL with the reason. */
+struct store *store_open(struct os *os, const struct broker_config *config,
+                         struct store_observer observer, struct problem *problem);
+struct store_identity store_identity(const struct store *store);
+
+/* Whether every directory was closed cleanly, so that no write can have been lost. */
+bool store_was_clean(const struct store *store);
+
+/* Writes meta.properties, removes the clean markers and recovers the logs, on workers.
+ * problem is NULL on success. */
+typedef void store_loaded_cb(void *arg, const struct problem *problem);
+void store_load(struct store *store, int32_t broker_id, const char *cluster_id,
+                store_loaded_cb *done, void *arg);
+
+struct log *store_find(struct store *store, struct slice topic, int32_t partition);
+/* The next log from *cursor, which starts at 0, or NULL. */
+struct log *store_next(struct store *store, size_t *cursor);
+/* A partition without a log may then have had one there, and must not start afresh unless new. */
+bool store_has_failed_dir(const struct store *store);
+
+/* The log must not exist. log is NULL if err is set. */
+typedef void store_created_cb(void *arg, int err, struct log *log);
+void store_create(struct store *store, struct slice topic, int32_t partition, struct uuid topic_id,
+                  store_created_cb *done, void *arg);
+
+/* The log is gone at once, and the name free for store_create(). done runs when no restart can
+ * bring it back; the files go later. */
+void store_delete(struct store *store, struct log *log, log_cb *done, void *arg);
+
+/* Writes out what is queued, syncs, and leaves the clean marker if asked to and if all of that
+ * worked. Allowed at any time after store_open(); a store that was never loaded stays untouched. */
+void store_close(struct store *store, bool mark_clean, log_cb *done, void *arg);
+/* Once closed, with no job running and no file pinned. */
+void store_free(struct store *store);

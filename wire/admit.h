@@ -1,0 +1,40 @@
+/* What a leader checks, and changes, before it appends a producer's records. Any thread. */
+#pragma once
+#include "wire/base/arena.h"
+#include "wire/batch.h"
+#include "wire/errors.h"
+
+struct admit_rules {
+    int16_t produce_version;
+    int32_t max_message_bytes;
+    bool keep_codec; /* compression.type=producer; otherwise codec applies. */
+    enum codec codec;
+    int codec_level;
+    bool log_append_time;
+    int64_t now_ms;
+    int64_t timestamp_before_max_ms;
+    int64_t timestamp_after_max_ms;
+    bool keys_required; /* The topic is compacted. */
+};
+
+struct record_fault {
+    int32_t index;
+    struct slice message;
+};
+
+struct admission {
+    enum kafka_error error;
+    struct slice message; /* Says what to change. */
+    struct record_fault *faults;
+    int32_t faults_count;
+    /* On success, one batch of format 2, lacking only base offset and leader epoch. Its owner is
+     * NULL if it is the input, patched in place; otherwise the caller holds the one reference. */
+    struct batch batch;
+};
+
+/* Whether admit_records() could take long enough to belong on a worker. */
+bool admit_is_slow(struct slice records, const struct admit_rules *rules);
+
+/* Messages come from arena. */
+struct admission admit_records(char *records, size_t len, const struct admit_rules *rules,
+                               struct arena *arena);

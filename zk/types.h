@@ -1,0 +1,89 @@
+/* What a ZooKeeper call takes and gives. */
+#pragma once
+#include "wire/base/slice.h"
+
+enum zk_error {
+    ZK_OK,
+    ZK_NO_NODE,
+    ZK_NODE_EXISTS,
+    ZK_BAD_VERSION,
+    ZK_NOT_EMPTY,
+    ZK_NO_AUTH,
+    ZK_INVALID,         /* A bad path, too large a request, a child of an ephemeral. Not applied. */
+    ZK_CONNECTION_LOST, /* Perhaps applied: read back before trying again. */
+    ZK_SESSION_ENDED,   /* Perhaps applied, and the session is gone. */
+    ZK_ABANDONED,       /* Perhaps applied. The caller closed its scope: free arg, do no more. */
+};
+
+enum {
+    ZK_ANY_VERSION = -1,
+    ZK_MULTI_MAX_BYTES = 512 * 1024
+};
+
+struct zk_stat {
+    int64_t czxid;
+    int64_t mzxid;
+    int64_t ctime_ms;
+    int64_t mtime_ms;
+    int64_t ephemeral_owner;
+    int32_t version;
+    int32_t child_count;
+};
+
+enum zk_op_kind {
+    ZK_CREATE,
+    ZK_SET,
+    ZK_DELETE,
+    ZK_CHECK,
+};
+
+struct zk_op {
+    enum zk_op_kind kind;
+    const char *path;
+    struct slice data; /* The null slice stores null data. */
+    int32_t version;   /* For all but ZK_CREATE. */
+    bool ephemeral;
+    bool sequential;
+};
+
+struct zk_op_result {
+    struct zk_stat stat; /* ZK_SET only. */
+    const char *path;    /* ZK_CREATE only: with its sequence number. */
+};
+
+/* Valid during the callback only. */
+struct zk_result {
+    enum zk_error error;
+    const char *path;    /* Of a read. */
+    struct zk_stat stat; /* Of get and exists. */
+    struct slice data;
+    const char *const *children; /* In no set order. */
+    size_t child_count;
+    const struct zk_op_result *ops; /* Of a multi that succeeded, one for each op. */
+    size_t failed_op;               /* Of a multi that the server refused. */
+};
+
+/* Runs exactly once, never inside the call. A session's calls complete in the order made. */
+typedef void zk_cb(void *arg, const struct zk_result *result);
+
+enum zk_read_kind {
+    ZK_GET,
+    ZK_EXISTS, /* The only read that leaves a watch on an absent node. */
+    ZK_CHILDREN,
+    ZK_SYNC, /* Later reads see all that the ensemble had committed. */
+};
+
+enum zk_change {
+    ZK_CREATED,
+    ZK_DELETED,
+    ZK_DATA_CHANGED,
+    ZK_CHILDREN_CHANGED,
+};
+
+/* What lets another process resume a session. */
+struct zk_credentials {
+    int64_t session_id;
+    char password[16];
+};
+
+const char *zk_error_text(enum zk_error error);
