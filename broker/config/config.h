@@ -1,0 +1,120 @@
+/* One broker's settings. Each field is the setting of the same name, which docs/settings.md
+ * describes. Numbers and flags of dynamic settings change in place while the broker runs, so read
+ * them where they are used. Strings and lists never change. */
+#pragma once
+#include "config/properties.h"
+#include "config/topic_config.h"
+#include "os/os.h"
+
+struct listener_config {
+    const char *name; /* In upper case. */
+    const char *security_protocol;
+    const char *host; /* Without brackets. Empty for every interface. */
+    int32_t port;     /* 0 lets the kernel choose. */
+    /* NULL if the listener is not advertised. Empty for os_host_name(). */
+    const char *advertised_host;
+    int32_t advertised_port; /* 0 for the port that was bound. */
+};
+
+struct broker_config {
+    int32_t broker_id; /* -1 until start-up has read or generated one. */
+    bool broker_id_generation_enable;
+    int32_t reserved_broker_max_id;
+    const char *broker_rack; /* NULL if it has none. */
+    enum note_level odradek_log_level;
+
+    VEC(struct listener_config) listeners;
+    const char *inter_broker_listener_name; /* Always names an advertised listener. */
+    int32_t socket_request_max_bytes;
+    int32_t socket_listen_backlog_size;
+    int32_t socket_send_buffer_bytes;    /* -1, also when not set, leaves it to the kernel. */
+    int32_t socket_receive_buffer_bytes; /* Likewise. */
+    int64_t socket_connection_setup_timeout_ms;
+    int64_t connections_max_idle_ms; /* Negative for never. */
+    int32_t max_connections;
+    int32_t max_connections_per_ip;
+    int64_t queued_max_request_bytes; /* Not positive for the broker's own budget. */
+    int32_t request_timeout_ms;
+
+    const char *zookeeper_servers; /* host:port,host:port; every one has its port. */
+    const char *zookeeper_chroot;  /* Empty, or like /kafka. */
+    int32_t zookeeper_session_timeout_ms;
+
+    bool auto_create_topics_enable;
+    bool delete_topic_enable;
+    int32_t num_partitions;
+    int32_t default_replication_factor;
+    /* What log.*, message.max.bytes, min.insync.replicas and the like come to. */
+    struct topic_config topic_defaults;
+
+    bool auto_leader_rebalance_enable;
+    int64_t leader_imbalance_check_interval_seconds;
+    int32_t leader_imbalance_per_broker_percentage;
+    int32_t controller_socket_timeout_ms;
+    bool controlled_shutdown_enable;
+    int32_t controlled_shutdown_max_retries;
+    int64_t controlled_shutdown_retry_backoff_ms;
+
+    int64_t replica_lag_time_max_ms;
+    int32_t replica_fetch_min_bytes;
+    int32_t replica_fetch_max_bytes;
+    int32_t replica_fetch_response_max_bytes;
+    int32_t replica_fetch_wait_max_ms;
+    int32_t replica_fetch_backoff_ms;
+    int32_t replica_socket_timeout_ms;
+    int64_t replica_high_watermark_checkpoint_interval_ms;
+    bool rack_aware_replica_selector; /* From replica.selector.class. */
+    int32_t fetch_max_bytes;
+    int32_t max_incremental_fetch_session_cache_slots;
+    /* Bytes per second; INT64_MAX for no limit. */
+    int64_t leader_replication_throttled_rate;
+    int64_t follower_replication_throttled_rate;
+    int64_t replica_alter_log_dirs_io_max_bytes_per_second;
+
+    VEC(const char *) log_dirs; /* Distinct, without a slash at the end. Never empty. */
+    int64_t log_retention_check_interval_ms;
+    int32_t log_flush_offset_checkpoint_interval_ms;
+    int32_t log_flush_start_offset_checkpoint_interval_ms;
+    bool log_cleaner_enable;
+    int64_t log_cleaner_backoff_ms;
+    int64_t log_cleaner_dedupe_buffer_size;
+    double log_cleaner_io_max_bytes_per_second;
+    int32_t producer_id_expiration_ms;
+    int32_t producer_id_expiration_check_interval_ms;
+
+    int32_t group_initial_rebalance_delay_ms;
+    int32_t group_min_session_timeout_ms;
+    int32_t group_max_session_timeout_ms;
+    int32_t group_max_size;
+    int32_t offset_metadata_max_bytes;
+    int32_t offsets_commit_timeout_ms;
+    int32_t offsets_load_buffer_size;
+    int32_t offsets_retention_minutes;
+    int64_t offsets_retention_check_interval_ms;
+    int32_t offsets_topic_num_partitions;
+    int32_t offsets_topic_replication_factor;
+    int32_t offsets_topic_segment_bytes;
+
+    struct config_state *state; /* The texts behind the fields. */
+};
+
+/* Later sources win: the file, then the environment, then the overrides. Only text is required. */
+struct config_input {
+    const char *file_name; /* For messages. */
+    struct slice text;
+    const char *const *environment; /* NAME=value, ending in NULL, like environ. */
+    const char *const *overrides;   /* key=value */
+    size_t override_count;
+};
+
+/* Does no I/O and keeps no pointer into input. Returns NULL if a setting is wrong. */
+struct broker_config *config_load(const struct config_input *input, struct problem *problem);
+
+/* Writes what loading had to remark, such as unknown keys, to the broker's notes. */
+void config_note_remarks(const struct broker_config *config, struct os *os);
+
+/* NULL if there is none of that name. */
+const struct listener_config *config_listener(const struct broker_config *config, const char *name);
+
+/* Accepts NULL. */
+void config_free(struct broker_config *config);

@@ -1,0 +1,45 @@
+/* Settings as DescribeConfigs and CreateTopics report them. */
+#pragma once
+#include "config/config.h"
+#include "config/overrides.h"
+
+/* Kafka's numbers. */
+enum config_source {
+    CONFIG_FROM_TOPIC = 1,
+    CONFIG_FROM_DYNAMIC_BROKER = 2,
+    CONFIG_FROM_DYNAMIC_DEFAULT = 3,
+    CONFIG_FROM_STATIC = 4,
+    CONFIG_FROM_DEFAULT = 5,
+};
+
+struct config_synonym {
+    const char *name;
+    const char *value;
+    enum config_source source;
+};
+
+struct config_description {
+    const char *name;
+    const char *value; /* NULL if it has none, or is sensitive. */
+    enum config_source source;
+    bool read_only;
+    bool sensitive;
+    int8_t type; /* Kafka's number. */
+    const char *doc;
+    struct config_synonym *synonyms; /* Whatever could give the value, the winner first. */
+    size_t synonym_count;
+};
+
+struct config_descriptions {
+    struct config_description *items;
+    size_t count;
+};
+
+/* Results come from arena, and point into config and own: use them within the turn. */
+struct config_descriptions config_describe_topic(const struct broker_config *config,
+                                                 const struct overrides *own, struct arena *arena);
+struct config_descriptions config_describe_broker(const struct broker_config *config,
+                                                  struct arena *arena);
+/* Only what is set for every broker of the cluster. */
+struct config_descriptions config_describe_cluster(const struct broker_config *config,
+                                                   struct arena *arena);
