@@ -1,0 +1,123 @@
+"""A broker process: ours, or Apache Kafka on the same settings and folders."""
+
+import os
+import re
+from pathlib import Path
+from typing import Mapping, Optional
+
+from harness import apis
+from harness.connection import Connection
+from harness.ports import LOOPBACK, free_port
+from harness.process import Process
+from harness.records import Batch, decode_batches
+from harness.waiting import TIMEOUT_S, wait_until
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("ODRADEK_BUILD", "build")
+
+_SMALL_JVM = "-Xmx256m -XX:TieredStopAtLevel=1"
+_JVM_SIGTERM_STATUS = 143
+
+Settings = Mapping[str, object]
+
+
+def kafka_home() -> Optional[Path]:
+    """The unpacked Apache Kafka release that KAFKA_HOME names, if any."""
+    home = os.environ.get("KAFKA_HOME")
+    return Path(home) if home else None
+
+
+def setting_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Broker(Process):
+    """`settings`, `env`, `arguments` and `jvm` may be changed between runs."""
+
+    def __init__(self, broker_id: int, folder: Path, settings: Settings, host: str = LOOPBACK):
+        super().__init__(f"broker {broker_id}", folder / "broker.log")
+        self.id = broker_id
+        self.host = host
+        self.port = free_port()
+        self.data_dir = folder / "data"
+        self.settings_path = folder / "server.properties"
+        # A value of None leaves its key out of the file.
+        self.settings: dict[str, object] = {
+            "broker.id": broker_id,
+            "listeners": f"PLAINTEXT://{self.address}",
+            "log.dirs": self.data_dir,
+            **settings,
+        }
+        self.env: dict[str, str] = {}
+        self.arguments: list[str] = []
+        # ODRADEK_TEST_KAFKA=1 tries a test on Kafka, to show that it expects the right thing.
+        self.jvm = os.environ.get("ODRADEK_TEST_KAFKA") == "1"
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    def start(self, wait: bool = True) -> None:
+        self.settings_path.write_text(
+            "".join(f"{k}={setting_text(v)}\n" for k, v in self.settings.items() if v is not None)
+        )
+        program, env = BUILD / "odradek-broker", self.env
+        if self.jvm:
+            home = kafka_home()
+            assert home, "set KAFKA_HOME to an unpacked Kafka 3.9"
+            program = home / "bin/kafka-server-start.sh"
+            env = {"KAFKA_HEAP_OPTS": _SMALL_JVM, "LOG_DIR": str(self.log_path.parent), **env}
+        self.spawn([str(program), str(self.settings_path), *self.arguments], env)
+        if wait:
+            self.wait_ready()
+
+    def start_and_fail(self) -> str:
+        """Starts a broker that must refuse to run, and returns what it printed."""
+        self.start(wait=False)
+        status = self.wait_exit()
+        assert status != 0, f"{self} exited with status 0:\n{self.log()}"
+        return self.log()
+
+    def stop(self) -> None:
+        """SIGTERM; fails unless the exit is clean."""
+        self.terminate((0, _JVM_SIGTERM_STATUS) if self.jvm else (0,))
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def wait_ready(self) -> None:
+        """Waits until the controller has told this broker about itself."""
+        wait_until(lambda: self.id in self.known_brokers(), f"{self} to be ready")
+
+    def known_brokers(self) -> set[int]:
+        if not self.running:
+            raise self._failure(f"exited with status {self.wait_exit()}")
+        with self.connect() as connection:
+            return {b.node_id for b in connection.call(apis.METADATA, 9, topics=[]).brokers}
+
+    def connect(self) -> Connection:
+        return Connection(self.host, self.port)
+
+    def wait_log(self, pattern: str, timeout_s: float = TIMEOUT_S) -> "re.Match[str]":
+        """Waits for a regular expression to match the latest run's output."""
+        what = f"{self} to log {pattern!r}"
+        return wait_until(lambda: re.search(pattern, self.log()), what, timeout_s)
+
+    def partition_dir(self, topic: str, partition: int = 0) -> Path:
+        return self.data_dir / f"{topic}-{partition}"
+
+    def segments(self, topic: str, partition: int = 0) -> list[Path]:
+        return sorted(self.partition_dir(topic, partition).glob("*.log"))
+
+    def log_bytes(self, topic: str, partition: int = 0) -> bytes:
+        """The partition's segments, end to end."""
+        return b"".join(path.read_bytes() for path in self.segments(topic, partition))
+
+    def batches(self, topic: str, partition: int = 0) -> list[Batch]:
+        return decode_batches(self.log_bytes(topic, partition))
+
+    def files(self) -> dict[str, bytes]:
+        """Everything in the data folder, by relative path."""
+        paths = (path for path in self.data_dir.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.data_dir)): path.read_bytes() for path in paths}

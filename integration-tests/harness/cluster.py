@@ -1,0 +1,226 @@
+"""Brokers that share a ZooKeeper, and the questions that tests ask about them."""
+
+import subprocess
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Iterable, Optional, Sequence, Union
+
+from harness import apis, clients
+from harness.broker import Broker, Settings, setting_text
+from harness.clients import ClientSettings
+from harness.errors import Error
+from harness.ports import LOOPBACK
+from harness.waiting import wait_until
+from harness.zookeeper import Znodes, ZooKeeper
+
+
+def state_path(topic: str, partition: int = 0) -> str:
+    return f"/brokers/topics/{topic}/partitions/{partition}/state"
+
+
+class Cluster:
+    """Brokers 1 to `size`, under a chroot of their own. Nothing runs until start().
+
+    Closing stops each broker with SIGTERM, and fails if any has crashed or exits uncleanly.
+    """
+
+    def __init__(
+        self, folder: Path, zookeeper: ZooKeeper, size: int = 3, settings: Optional[Settings] = None
+    ) -> None:
+        self.folder = folder
+        self.zookeeper = zookeeper
+        self.chroot = f"/cluster-{uuid.uuid4().hex[:8]}"
+        self.settings = {
+            "zookeeper.connect": zookeeper.address + self.chroot,
+            "default.replication.factor": min(size, 3),
+            "min.insync.replicas": 2 if size >= 3 else 1,
+            "offsets.topic.replication.factor": min(size, 3),
+            "offsets.topic.num.partitions": 3,
+            "group.initial.rebalance.delay.ms": 0,
+            **(settings or {}),
+        }
+        self.brokers: list[Broker] = []
+        self._znodes: Optional[Znodes] = None
+        for _ in range(size):
+            self.add_broker()
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getitem__(self, broker_id: int) -> Broker:
+        [found] = [broker for broker in self.brokers if broker.id == broker_id]
+        return found
+
+    # Processes
+
+    def add_broker(self, settings: Optional[Settings] = None, host: str = LOOPBACK) -> Broker:
+        """Adds a broker with the next id, without starting it."""
+        number = len(self.brokers) + 1
+        merged = {**self.settings, **(settings or {})}
+        self.brokers.append(Broker(number, self.folder / f"broker-{number}", merged, host))
+        return self.brokers[-1]
+
+    def start(self) -> "Cluster":
+        """Starts the brokers that are down, and waits until all know each other."""
+        for broker in self.brokers:
+            if not broker.started:
+                broker.start(wait=False)
+        self.wait_membership()
+        return self
+
+    def stop(self) -> None:
+        """Stops every broker that was started, even if one fails, and paused ones wake first."""
+        with ExitStack() as stops:
+            for broker in self.brokers:
+                if broker.started:
+                    stops.callback(broker.stop)
+                if broker.paused:
+                    broker.resume()
+
+    def close(self) -> None:
+        self.forget_znodes()
+        for broker in self.brokers:
+            if broker.jvm and broker.running:
+                broker.kill()  # Kafka's exit is slow, and not ours to test.
+        self.stop()
+
+    @property
+    def live(self) -> list[Broker]:
+        return [broker for broker in self.brokers if broker.started and not broker.paused]
+
+    def others(self, *these: Broker) -> list[Broker]:
+        return [broker for broker in self.brokers if broker not in these]
+
+    def wait_membership(self) -> None:
+        """Waits until each live broker lists exactly the live brokers."""
+        ids = {broker.id for broker in self.live}
+        for broker in self.live:
+            wait_until(lambda: broker.known_brokers() == ids, f"{broker} to list brokers {ids}")
+
+    # ZooKeeper's view
+
+    @property
+    def znodes(self) -> Znodes:
+        if not self._znodes:
+            self._znodes = Znodes(self.zookeeper.address, self.chroot)
+        return self._znodes
+
+    def forget_znodes(self) -> None:
+        """Ends our own ZooKeeper session, as is needed once the servers are wiped or moved."""
+        if self._znodes:
+            self._znodes.close()
+            self._znodes = None
+
+    def registered(self) -> set[int]:
+        return {int(name) for name in self.znodes.children("/brokers/ids")}
+
+    def controller(self) -> Broker:
+        """Waits until a live broker holds /controller."""
+        return wait_until(lambda: self._live_in("/controller", "brokerid"), "a live controller")
+
+    def state(self, topic: str, partition: int = 0) -> Any:
+        """The JSON of the partition's state znode, or None."""
+        return self.znodes.json(state_path(topic, partition))
+
+    def replicas(self, topic: str, partition: int = 0) -> list[Broker]:
+        assignment = self.znodes.json(f"/brokers/topics/{topic}")["partitions"]
+        return [self[broker_id] for broker_id in assignment[str(partition)]]
+
+    def leader(self, topic: str, partition: int = 0) -> Broker:
+        """Waits until ZooKeeper names a live leader, and that broker serves the partition."""
+
+        def serving() -> Optional[Broker]:
+            broker = self._live_in(state_path(topic, partition), "leader")
+            if not broker:
+                return None
+            with broker.connect() as connection:
+                return None if connection.list_offset(topic, -2, partition).error else broker
+
+        return wait_until(serving, f"a leader of {topic}-{partition}")
+
+    def wait_isr(
+        self, topic: str, members: Optional[Iterable[Broker]] = None, partition: int = 0
+    ) -> None:
+        """Waits until the ISR in ZooKeeper is exactly the members, by default every replica."""
+        ids = sorted(broker.id for broker in members or self.replicas(topic, partition))
+        wait_until(
+            lambda: sorted((self.state(topic, partition) or {}).get("isr", [])) == ids,
+            f"the ISR of {topic}-{partition} to be {ids}",
+        )
+
+    def _live_in(self, path: str, key: str) -> Optional[Broker]:
+        broker_id = (self.znodes.json(path) or {}).get(key)
+        return next((broker for broker in self.live if broker.id == broker_id), None)
+
+    # Topics
+
+    def create_topic(
+        self,
+        name: str,
+        partitions: int = 1,
+        replication: int = -1,
+        settings: Optional[Settings] = None,
+        assignment: Sequence[Sequence[int]] = (),
+    ) -> str:
+        """Creates a topic, and waits until it is led and every live broker knows so."""
+        topic = {
+            "name": name,
+            "num_partitions": -1 if assignment else partitions,
+            "replication_factor": replication,
+            "assignments": [{"partition": p, "broker_ids": b} for p, b in enumerate(assignment)],
+            "configs": [{"name": k, "value": setting_text(v)} for k, v in (settings or {}).items()],
+        }
+
+        def answer() -> Any:
+            with self.controller().connect() as connection:
+                [result] = connection.call(apis.CREATE_TOPICS, 7, topics=[topic]).topics
+            return result.error != Error.NOT_CONTROLLER and result
+
+        result = wait_until(answer, f"the controller to create {name}")
+        assert result.error == Error.NONE, result
+        for broker in self.live:
+            with broker.connect() as connection:
+                wait_until(
+                    lambda: sum(p.leader >= 0 for p in connection.topic_metadata(name).partitions)
+                    == (len(assignment) or partitions),
+                    f"{broker} to know the leaders of {name}",
+                )
+        return name
+
+    def wait_identical(self, topic: str, partition: int = 0) -> bytes:
+        """Waits until every replica's segments hold the same bytes, and returns them."""
+        replicas = self.replicas(topic, partition)
+        wait_until(
+            lambda: len({broker.log_bytes(topic, partition) for broker in replicas}) == 1,
+            f"the replicas of {topic}-{partition} to be identical",
+        )
+        return replicas[0].log_bytes(topic, partition)
+
+    # Stock clients
+
+    @property
+    def bootstrap(self) -> str:
+        return ",".join(broker.address for broker in self.live)
+
+    def produce(
+        self,
+        topic: str,
+        values: Iterable[Union[bytes, str]],
+        partition: int = 0,
+        settings: ClientSettings = None,
+    ) -> list[int]:
+        return clients.produce(self.bootstrap, topic, values, partition, settings)
+
+    def consume(
+        self, topic: str, partition: int = 0, settings: ClientSettings = None
+    ) -> list[Optional[bytes]]:
+        return list(clients.consume(self.bootstrap, topic, partition, settings).values())
+
+    def kcat(
+        self, *arguments: object, input: str = "", check: bool = True
+    ) -> "subprocess.CompletedProcess[str]":
+        return clients.run("kcat", "-b", self.bootstrap, *arguments, input=input, check=check)
