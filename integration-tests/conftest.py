@@ -107,7 +107,7 @@ def _bound_the_claims_on_ports() -> Iterator[None]:
     release_ports()
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     if not report.failed or item.stash.get(_FAILED, False):

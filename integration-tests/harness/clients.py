@@ -12,7 +12,7 @@ from harness.waiting import TIMEOUT_S, wait_until
 ClientSettings = Optional[Mapping[str, object]]
 
 # Notice a failover soon, and keep quiet about the connections that tests break.
-QUICK_RECOVERY = {
+QUICK_RECOVERY: dict[str, object] = {
     "reconnect.backoff.ms": 20,
     "reconnect.backoff.max.ms": 200,
     "topic.metadata.refresh.fast.interval.ms": 20,
@@ -53,7 +53,7 @@ def produce(
     reports = []
     for value in values:
         client.produce(topic, value, partition=partition, callback=lambda _, m: reports.append(m))
-    wait_until(lambda: client.flush(0.05) == 0, f"writes to {topic}-{partition}")
+    wait_until(lambda: not client.flush(0.05), f"writes to {topic}-{partition}")
     errors = {report.error().str() for report in reports if report.error()}
     assert not errors, f"writes to {topic}-{partition} failed: {errors}"
     return [report.offset() for report in reports]

@@ -9,6 +9,7 @@ from typing import Any, Iterable, Optional, Sequence, Union
 from harness import apis, clients
 from harness.broker import Broker, Settings, setting_text
 from harness.clients import ClientSettings
+from harness.connection import Connection
 from harness.errors import Error
 from harness.ports import LOOPBACK
 from harness.waiting import wait_until
@@ -17,6 +18,10 @@ from harness.zookeeper import Znodes, ZooKeeper
 
 def state_path(topic: str, partition: int = 0) -> str:
     return f"/brokers/topics/{topic}/partitions/{partition}/state"
+
+
+def _count_led(connection: Connection, topic: str) -> int:
+    return len([p for p in connection.topic_metadata(topic).partitions if p.leader >= 0])
 
 
 class Cluster:
@@ -180,15 +185,13 @@ class Cluster:
                 [result] = connection.call(apis.CREATE_TOPICS, 7, topics=[topic]).topics
             return result.error != Error.NOT_CONTROLLER and result
 
-        result = wait_until(answer, f"the controller to create {name}")
+        result: Any = wait_until(answer, f"the controller to create {name}")
         assert result.error == Error.NONE, result
+        count: int = result.num_partitions
         for broker in self.live:
             with broker.connect() as connection:
-                wait_until(
-                    lambda: sum(p.leader >= 0 for p in connection.topic_metadata(name).partitions)
-                    == (len(assignment) or partitions),
-                    f"{broker} to know the leaders of {name}",
-                )
+                what = f"{broker} to know the leaders of {name}"
+                wait_until(lambda: _count_led(connection, name) == count, what)
         return name
 
     def wait_identical(self, topic: str, partition: int = 0) -> bytes:

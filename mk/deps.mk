@@ -1,0 +1,22 @@
+# Debian packages. Each deps-* target installs what is missing of its set, with sudo if need be.
+# Make builds in parallel, so a target that needs them builds in its recipe, through $(MAKE).
+BUILD_PACKAGES := gcc libc6-dev make libisal-dev libjansson-dev liblz4-dev libsnappy-dev \
+                  libzookeeper-st-dev libzstd-dev zlib1g-dev
+RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
+TEST_PACKAGES := $(RUN_PACKAGES) check iproute2 pkg-config python3-confluent-kafka python3-crc32c \
+                 python3-kafka python3-kazoo python3-lz4 python3-pytest python3-pytest-timeout \
+                 python3-pytest-xdist python3-snappy python3-zstandard
+LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy flake8 git mypy \
+                 python3-isort shellcheck
+
+# Debian's own interpreter, which alone sees Debian's modules.
+PYTHON := /usr/bin/python3
+
+deps-build: PACKAGES = $(BUILD_PACKAGES)
+deps-run: PACKAGES = $(RUN_PACKAGES)
+deps-test: PACKAGES = $(TEST_PACKAGES)
+deps-lint: PACKAGES = $(LINT_PACKAGES)
+
+.PHONY: deps-build deps-run deps-test deps-lint
+deps-build deps-run deps-test deps-lint:
+	@mk/install-packages.sh $(PACKAGES)

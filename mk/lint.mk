@@ -1,0 +1,44 @@
+# `make lint` runs every linter, and `make format` mends what a formatter can.
+# `make tidy FILES='a.c b.c'` runs clang-tidy on a few files.
+files_like = $(sort $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1))))
+C_FILES = $(call files_like,'*.c' '*.h')
+PYTHON_FILES = $(call files_like,'*.py')
+SHELL_FILES = $(call files_like,'*.sh' .ci/run)
+JAVA_FILES = $(call files_like,'*.java')
+BLACK := $(PYTHON) -m black --quiet --line-length 100
+LINTERS := lint-format lint-includes lint-shell lint-python lint-java tidy
+
+.PHONY: lint format $(LINTERS)
+lint: deps-lint
+	@$(MAKE) --keep-going --output-sync $(LINTERS)
+
+format: deps-lint
+	$(Q)clang-format -i $(C_FILES)
+	$(Q)$(PYTHON) -m isort --quiet $(PYTHON_FILES)
+	$(Q)$(BLACK) $(PYTHON_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-includes:
+	$(Q)mk/check-includes.sh
+
+lint-shell:
+	$(Q)shellcheck $(SHELL_FILES)
+
+lint-python:
+	$(Q)$(BLACK) --check --diff $(PYTHON_FILES)
+	$(Q)$(PYTHON) -m isort --check --diff $(PYTHON_FILES)
+	$(Q)$(PYTHON) -m flake8 $(PYTHON_FILES)
+	$(Q)$(PYTHON) -m mypy --no-error-summary $(call files_like,'*.py' ':!*/test_*.py')
+
+lint-java:
+	$(Q)checkstyle -c mk/checkstyle.xml $(JAVA_FILES)
+
+# clang-tidy also reports clang's own warnings, so this is the build under a second compiler.
+tidy: $(GENERATED)
+	@$(MAKE) --keep-going --output-sync $(addsuffix .tidy,$(filter %.c,$(or $(FILES),$(C_FILES))))
+
+%.c.tidy: %.c
+	$(Q)output=$$(clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(WARNINGS) 2>&1) || \
+	    { printf '%s\n' "$$output"; exit 1; }

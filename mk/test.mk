@@ -1,0 +1,34 @@
+# The test suites; docs/testing.md describes them. SANITIZE=1 runs any under ASan and UBSan.
+QUICK_SUITES := test-unit test-sim test-integration
+SLOW_SUITES := test-slow test-interop chaos
+
+# Integration tests mostly wait, so more of them run at once than there are cores.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) < 4 ? $$(nproc) * 2 : 8)))
+# PYTEST_ARGS='-k failover' picks tests.
+PYTEST = ODRADEK_BUILD=$(BUILD) $(PYTHON) -m pytest -q --numprocesses $(TEST_JOBS) $(PYTEST_ARGS)
+# Folders of tests that need more than Debian's packages have targets of their own.
+OWN_TESTS := $(wildcard integration-tests/test_*.py)
+
+.PHONY: test test-full test-unit test-integration test-slow chaos
+test: deps-test
+	@MAKE='$(MAKE)' mk/run-suites.sh $(QUICK_SUITES)
+
+test-full: deps-test
+	@MAKE='$(MAKE)' mk/run-suites.sh $(QUICK_SUITES) $(SLOW_SUITES)
+
+test-unit: $(UNIT_TESTS:%=%.run)
+# One write for each program, so that those running side by side do not mix their lines.
+$(BUILD)/unit/%.run: $(BUILD)/unit/%
+	@output=$$($< 2>&1); status=$$?; printf '%s\n' "$$output"; exit $$status
+
+test-integration: $(PROGRAMS)
+	$(Q)$(PYTEST) -m 'not slow' $(OWN_TESTS)
+
+test-slow: $(PROGRAMS)
+	$(Q)$(PYTEST) -m slow $(OWN_TESTS)
+
+CHAOS_SECONDS ?= 60
+chaos: deps-test
+	@$(MAKE) $(BUILD)/odradek-broker
+	$(Q)ODRADEK_BUILD=$(BUILD) PYTHONPATH=integration-tests $(PYTHON) -m chaos \
+	    --seconds $(CHAOS_SECONDS) $(if $(SEED),--seed $(SEED))
