@@ -5,7 +5,7 @@ set -eu
 find broker wire zk -name '*.[ch]' ! -name '*_test.c' ! -name '*_testing.[ch]' -exec awk '
     BEGIN {
         # Lowest first. A folder may include its own layer and those below it.
-        count = split("wire/base | wire | os | zk | config | log net | replica cluster |" \
+        count = split("wire/base | wire | os | config | zk | log net | replica cluster |" \
                       " group txn controller | api | .", layers, "|")
         for (i = 1; i <= count; i++)
             for (j = split(layers[i], names, " "); j > 0; j--)
