@@ -1,0 +1,19 @@
+# The simulator: the broker's own code, linked with integration-tests/sim/world in place of the
+# real outside world.
+SIM_DIR := integration-tests/sim
+SIM_SOURCES := $(call sources_in,$(SIM_DIR))
+SIM_TESTS := $(patsubst %.c,$(BUILD)/unit/%,$(filter %_test.c,$(SIM_SOURCES)))
+SIM_LIB := $(BUILD)/libsim.a
+
+$(SIM_LIB): $(call objects_of,$(filter-out %_test.c %/main.c,$(SIM_SOURCES)))
+
+# A unit test named *_sim_test.c runs in the simulated world too.
+$(BUILD)/unit/%_sim_test: $(BUILD)/obj/%_sim_test.o $(TESTING_LIB) $(SIM_LIB) $(CORE_LIB)
+	$(link_program)
+
+$(SIM_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/%.o $(TESTING_LIB) $(SIM_LIB) $(CORE_LIB)
+	$(link_program)
+
+.PHONY: test-sim
+test-sim: $(SIM_TESTS)
+	$(Q)set -e; for test in $(SIM_TESTS); do $$test; done
