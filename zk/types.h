@@ -1,6 +1,6 @@
 /* What a ZooKeeper call takes and gives. */
 #pragma once
-#include "wire/base/slice.h"
+#include "wire/base/arena.h"
 
 enum zk_error {
     ZK_OK,
@@ -17,6 +17,7 @@ enum zk_error {
 
 enum {
     ZK_ANY_VERSION = -1,
+    ZK_REQUEST_MAX_BYTES = 1024 * 1024 - 1, /* A server drops the connection for one byte more. */
     ZK_MULTI_MAX_BYTES = 512 * 1024
 };
 
@@ -87,3 +88,15 @@ struct zk_credentials {
 };
 
 const char *zk_error_text(enum zk_error error);
+
+/* What op adds to a request. */
+size_t zk_op_wire_bytes(const struct zk_op *op);
+
+/* Whether a server could take the call: its paths are well formed and it is within the limit. */
+bool zk_read_valid(const char *path);
+bool zk_multi_valid(const struct zk_op *ops, size_t count);
+
+/* Copies that last as long as the arena, with prefix before each path. */
+const char *zk_path_copy(struct arena *arena, const char *prefix, const char *path);
+struct zk_op *zk_ops_copy(struct arena *arena, const char *prefix, const struct zk_op *ops,
+                          size_t count);

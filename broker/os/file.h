@@ -54,6 +54,8 @@ int file_remove(struct os *os, const char *path);
 int dir_create(struct os *os, const char *path);
 int dir_remove(struct os *os, const char *path);
 int dir_sync(struct os *os, const char *path);
+/* Makes every file and name on path's file system durable: cheaper than hundreds of syncs. */
+int dir_sync_filesystem(struct os *os, const char *path);
 /* Calls visit for each name but . and .., in no set order. visit must not change the folder. */
 int dir_list(struct os *os, const char *path,
              void (*visit)(void *arg, const char *name, bool is_dir), void *arg);

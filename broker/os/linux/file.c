@@ -157,14 +157,24 @@ int dir_remove(UNUSED struct os *os, const char *path)
     return or_errno(rmdir(path));
 }
 
-int dir_sync(UNUSED struct os *os, const char *path)
+static int sync_directory(const char *path, int (*how)(int fd))
 {
     int fd = or_errno(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (fd < 0)
         return fd;
-    int err = or_errno(fsync(fd));
+    int err = or_errno(how(fd));
     close(fd);
     return err;
+}
+
+int dir_sync(UNUSED struct os *os, const char *path)
+{
+    return sync_directory(path, fsync);
+}
+
+int dir_sync_filesystem(UNUSED struct os *os, const char *path)
+{
+    return sync_directory(path, syncfs);
 }
 
 /* Follows links: operators move partitions to other disks that way. */

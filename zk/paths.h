@@ -1,0 +1,21 @@
+/* The fixed paths of a cluster's znodes, below its chroot. All are Kafka's but for /odradek. */
+#pragma once
+
+#define ZK_BROKER_IDS "/brokers/ids"
+#define ZK_BROKER_ID_SEQUENCE "/brokers/seqid"
+#define ZK_TOPICS "/brokers/topics"
+#define ZK_CLUSTER_ID "/cluster/id"
+#define ZK_CONTROLLER "/controller"
+#define ZK_CONTROLLER_EPOCH "/controller_epoch"
+#define ZK_FEATURES "/feature"
+#define ZK_PRODUCER_ID_BLOCK "/latest_producer_id_block"
+#define ZK_CONSUMERS "/consumers"
+
+#define ZK_DELETE_TOPICS "/admin/delete_topics"
+#define ZK_REASSIGN_PARTITIONS "/admin/reassign_partitions"
+#define ZK_PREFERRED_ELECTION "/admin/preferred_replica_election"
+
+#define ZK_ISR_CHANGES "/isr_change_notification"
+#define ZK_LOG_DIR_EVENTS "/log_dir_event_notification"
+
+#define ZK_ODRADEK "/odradek"
