@@ -14,7 +14,7 @@ enum zk_event {
     ZK_NEW_SESSION, /* Connected; this scope has no watches, so read everything again. */
     ZK_DISCONNECTED,
     ZK_RECONNECTED, /* The same session; watches still stand. */
-    ZK_SILENT,      /* No contact for a session timeout: the session has probably expired. */
+    ZK_SILENT,      /* Disconnected for a session timeout: the session has probably expired. */
     ZK_EXPIRED,     /* Ephemerals and watches are gone. ZK_NEW_SESSION follows. */
 };
 
@@ -28,12 +28,13 @@ struct zk_observer {
  * ZK_NEW_SESSION for it. */
 struct zk_scope *zk_scope_open(struct zk_client *client, struct zk_observer observer);
 
-/* Allowed inside any callback. Pending calls complete with ZK_ABANDONED inside this call. */
+/* Allowed inside any callback. Pending calls complete with ZK_ABANDONED inside this call.
+ * Accepts NULL. */
 void zk_scope_close(struct zk_scope *scope);
 
 /* Calls wait for a connection, and complete in the order made. A read never fails with
  * ZK_CONNECTION_LOST, as it is repeated. A call that was sent, or that was made in a session that
- * has since expired, fails with ZK_SESSION_ENDED. */
+ * has since expired, fails with ZK_SESSION_ENDED, after ZK_EXPIRED. done may be NULL. */
 void zk_read(struct zk_scope *scope, enum zk_read_kind kind, const char *path, bool watch,
              zk_cb *done, void *arg);
 

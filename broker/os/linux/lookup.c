@@ -69,7 +69,9 @@ static void resolve(const char *host, int flags, struct addresses *found)
 {
     *found = (struct addresses){0};
     struct addrinfo hints = {.ai_flags = flags, .ai_socktype = SOCK_STREAM}, *list;
-    if (getaddrinfo(host, NULL, &hints, &list) != 0)
+    int failure = getaddrinfo(host, NULL, &hints, &list);
+    found->no_such_name = failure == EAI_NONAME && !(flags & AI_NUMERICHOST);
+    if (failure)
         return;
     collect(list, AF_INET, found);
     collect(list, AF_INET6, found);

@@ -16,6 +16,7 @@ union address {
 struct addresses {
     union address items[8];
     size_t count;
+    bool no_such_name; /* As opposed to no answer from a name server. */
 };
 
 struct address_text {
