@@ -2,6 +2,11 @@
 #pragma once
 #include "api/request.h"
 
+/* Every key in Kafka 3.9 is below this. */
+enum {
+    API_KEY_LIMIT = 88
+};
+
 struct api {
     int16_t key;
     int16_t max_version; /* Every version from 0 works. */
