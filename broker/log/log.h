@@ -3,7 +3,8 @@
  *     start_offset <= high_watermark <= end_offset <= next_offset
  *
  * Offsets from end_offset up are assigned but not yet written, so readers never see them.
- * Written does not mean synced, unless flush.messages asks for that.
+ * Written does not mean synced, unless flush.messages asks for that: then the end offset rises
+ * only after the sync.
  *
  * No callback runs inside the call that asked for it, and each runs exactly once: with -ECANCELED
  * if the log was deleted or closed meanwhile, in which case it must not touch the log. */
@@ -56,7 +57,8 @@ enum append_origin {
     APPEND_FROM_COORDINATOR, /* They are not. */
 };
 
-/* Gives an admitted batch its offsets and epoch, in place, and queues it. */
+/* Gives an admitted batch its offsets and epoch, in place, and queues it. A full disk gives
+ * KAFKA_STORAGE_ERROR. */
 enum kafka_error log_append(struct log *log, struct batch batch, int32_t leader_epoch,
                             enum append_origin origin, struct log_appended *appended);
 
@@ -103,22 +105,25 @@ struct epoch_end log_epoch_end(const struct log *log, int32_t leader_epoch);
 /* Reading. */
 
 struct log_query {
-    int64_t offset;         /* From the batch that holds it, or the next one. */
-    int64_t limit_offset;   /* No batch that starts at or after it. At most the end offset. */
-    size_t max_bytes;       /* The last batch may be cut short there, as in Kafka. */
-    bool whole_first_batch; /* Even if that exceeds max_bytes. */
+    int64_t offset;       /* From the batch that holds it, or the next one. */
+    int64_t limit_offset; /* No batch that starts at or after it. At most the end offset. */
+    size_t max_bytes;     /* The last batch may be cut short there, as in Kafka. */
+    /* A first batch above max_bytes gives no bytes and `more`, unless one of these is set. */
+    bool whole_first_batch;
+    bool partial_first_batch;
 };
 
 struct log_chunk {
     struct file_range range; /* Within one segment, and in the page cache. The caller unpins it. */
     bool more;               /* Further batches lie below the limit. */
-    bool maybe_zstd;         /* False only if no batch in it is zstd. */
 };
 
-/* Never blocks: -EAGAIN means ask log_read_cold(). -ERANGE if offset is outside the log. */
+/* Never blocks: -EAGAIN means ask log_read_cold(). -ERANGE if offset is outside the log. At or past
+ * the limit it costs nothing. */
 int log_read(struct log *log, struct log_query query, struct log_chunk *chunk);
 
-/* Reads on a worker. err as above, where -EAGAIN means that a truncation came between. */
+/* Reads on a worker. err as above, where -EAGAIN means that the log changed meanwhile; or -EBADMSG
+ * if the batch is damaged. */
 typedef void log_read_cb(void *arg, int err, struct log_chunk chunk);
 void log_read_cold(struct log *log, struct log_query query, log_read_cb *done, void *arg);
 

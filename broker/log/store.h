@@ -26,7 +26,8 @@ struct store *store_open(struct os *os, const struct broker_config *config,
                          struct store_observer observer, struct problem *problem);
 struct store_identity store_identity(const struct store *store);
 
-/* Whether every directory was closed cleanly, so that no write can have been lost. */
+/* Whether every directory was closed cleanly and nothing was found missing, so that no write can
+ * have been lost. Ask once the store is loaded. */
 bool store_was_clean(const struct store *store);
 
 /* Writes meta.properties, removes the clean markers and recovers the logs, on workers.
