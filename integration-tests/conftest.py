@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Callable, Generator, Iterator, Optional
@@ -9,7 +10,7 @@ from typing import Any, Callable, Generator, Iterator, Optional
 import pytest
 
 import harness
-from harness import Cluster, Proxy, ZooKeeper
+from harness import Cluster, Connection, Proxy, ZooKeeper
 from harness.broker import Settings
 from harness.ports import LOOPBACK, release_ports
 
@@ -86,6 +87,24 @@ def module_solo(
     with Cluster(tmp_path_factory.mktemp("module"), shared_zookeeper, 1) as cluster:
         request.node.stash[_CLUSTERS] = [cluster]
         yield cluster.start()
+
+
+@pytest.fixture
+def new_topic(module_solo: Cluster) -> Callable[..., str]:
+    """Creates a topic with a name of its own on `module_solo`."""
+    return lambda **options: module_solo.create_topic(f"t-{uuid.uuid4().hex[:8]}", **options)
+
+
+@pytest.fixture
+def topic(new_topic: Callable[..., str]) -> str:
+    """An empty topic of one partition on `module_solo`."""
+    return new_topic()
+
+
+@pytest.fixture
+def connection(module_solo: Cluster) -> Iterator[Connection]:
+    with module_solo[1].connect() as opened:
+        yield opened
 
 
 @pytest.fixture

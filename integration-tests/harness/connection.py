@@ -113,11 +113,20 @@ class Connection:
         except ConnectionError:
             return True
 
+    def receive_partition(self) -> Message:
+        return only_partition(self.receive())
+
+    def send_produce(
+        self, topic: str, records: Optional[bytes], partition: int = 0, version: int = 9, **top: Any
+    ) -> None:
+        topics = one_partition(topic, partition, records=records)
+        self.send(apis.PRODUCE, version, topics=topics, **top)
+
     def produce(
         self, topic: str, records: Optional[bytes], partition: int = 0, version: int = 9, **top: Any
     ) -> Message:
-        topics = one_partition(topic, partition, records=records)
-        return only_partition(self.call(apis.PRODUCE, version, topics=topics, **top))
+        self.send_produce(topic, records, partition, version, **top)
+        return self.receive_partition()
 
     def fetch(
         self, topic: str, offset: int = 0, partition: int = 0, version: int = 12, **top: Any

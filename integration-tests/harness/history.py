@@ -1,0 +1,60 @@
+"""What clients were told, and the checks of it against the records that remain."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Iterable, Mapping, NamedTuple, Optional, Sequence
+
+Log = Mapping[int, Optional[bytes]]  # Values by offset.
+
+
+class Seen(NamedTuple):
+    partition: int
+    offset: Optional[int]  # librdkafka may know that a retry was stored, but not where.
+    value: bytes
+
+
+@dataclass
+class History:
+    """Every value is sent once. Client threads only append."""
+
+    sent: list[bytes] = field(default_factory=list)
+    # The values of idempotent writers, in the order sent. Others' retries may repeat and reorder.
+    in_order: list[list[bytes]] = field(default_factory=list)
+    acknowledged: list[Seen] = field(default_factory=list)
+    read: list[Seen] = field(default_factory=list)
+
+    def violations(self, logs: Sequence[Log]) -> list[str]:
+        """Compares with the final log of each partition. Empty if every promise was kept."""
+        found = [
+            *_misplaced("acknowledged", self.acknowledged, logs),
+            *_misplaced("read", self.read, logs),
+        ]
+        sent = set(self.sent)
+        for partition, log in enumerate(logs):
+            if list(log) != list(range(len(log))):
+                found.append(f"partition {partition} has a gap in its offsets")
+            found += [f"{v!r:.40} was stored but never sent" for v in log.values() if v not in sent]
+            for values in self.in_order:
+                found += _repeated_or_reordered(values, log)
+        return found
+
+
+def _misplaced(how: str, events: Iterable[Seen], logs: Sequence[Log]) -> Iterable[str]:
+    stored = [set(log.values()) for log in logs]
+    for partition, offset, value in events:
+        if offset is None:
+            if value not in stored[partition]:
+                yield f"{value!r:.40} was {how} in partition {partition}, and is gone"
+        elif (now := logs[partition].get(offset)) != value:
+            yield f"{value!r:.40} was {how} at {partition}:{offset}, which now holds {now!r:.40}"
+
+
+def _repeated_or_reordered(values: Sequence[bytes], log: Log) -> Iterable[str]:
+    rank = {value: place for place, value in enumerate(values)}
+    stored = [value for value in log.values() if value is not None and value in rank]
+    for value, copies in Counter(stored).items():
+        if copies > 1:
+            yield f"{value!r:.40} of an idempotent writer is stored {copies} times"
+    for earlier, later in zip(stored, stored[1:]):
+        if rank[later] < rank[earlier]:
+            yield f"{later!r:.40} of an idempotent writer is stored after {earlier!r:.40}"

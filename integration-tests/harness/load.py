@@ -1,0 +1,139 @@
+"""A light, steady load of librdkafka writers and a reader that records what they are told."""
+
+import itertools
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Sequence
+
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from harness import clients
+from harness.cluster import Cluster
+from harness.history import History, Seen
+from harness.records import CODECS
+from harness.waiting import TIMEOUT_S, wait_until
+
+PLAIN_WRITER = {"enable.idempotence": False}
+IDEMPOTENT_WRITER = {"enable.idempotence": True}
+
+_WRITE_INTERVAL_S = 0.01
+_MAX_UNACKNOWLEDGED = 500
+# Give up on a frozen or cut-off broker soon, but never on a record.
+_IMPATIENT = {"socket.timeout.ms": 3000, "socket.connection.setup.timeout.ms": 3000}
+_PERSISTENT_WRITER = {**_IMPATIENT, "request.timeout.ms": 2500, "message.timeout.ms": 0}
+
+
+class Load:
+    """Runs within a `with` block. Every writer uses acks=all and writes to every partition."""
+
+    def __init__(
+        self, cluster: Cluster, topic: str, writers: Sequence[dict[str, Any]] = (PLAIN_WRITER,)
+    ) -> None:
+        self.cluster = cluster
+        self.topic = topic
+        self.history = History()
+        self.partitions = range(len(cluster.znodes.children(f"/brokers/topics/{topic}/partitions")))
+        self._bootstrap = ",".join(broker.address for broker in cluster.brokers)
+        self._stop_writing = threading.Event()
+        self._stop_all = threading.Event()
+        # The latest acknowledged value's place in history.sent, by writer and partition.
+        self._progress = {(w, p): -1 for w in range(len(writers)) for p in self.partitions}
+        self._threads = ThreadPoolExecutor(len(writers) + 1)
+        self._writers = [self._threads.submit(self._write, *w) for w in enumerate(writers)]
+        self._reader: Future[None] = self._threads.submit(self._read)
+
+    def __enter__(self) -> "Load":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_writing.set()
+        self._stop_all.set()
+        self._threads.shutdown()
+
+    def wait_progress(self, timeout_s: float = TIMEOUT_S) -> None:
+        """Waits until, in every partition, writes sent from now on are acknowledged and read."""
+        sent = len(self.history.sent)
+
+        def stalled() -> list[tuple[int, int]]:
+            self._raise_client_failure()
+            return [key for key, latest in self._progress.items() if latest < sent]
+
+        try:
+            wait_until(lambda: not stalled(), "new writes to be acknowledged", timeout_s)
+        except AssertionError as error:
+            raise AssertionError(f"{error}; stalled (writer, partition): {stalled()}") from None
+        self._wait_read(timeout_s)
+
+    def verify(self) -> None:
+        """Stops writing, lets the cluster settle, and checks the history and the replicas."""
+        self._stop_writing.set()
+        wait_until(lambda: all(w.done() for w in self._writers), "the last writes", 2 * TIMEOUT_S)
+        self._wait_read(TIMEOUT_S)
+        self._stop_all.set()
+        self._reader.result()
+        logs = [clients.consume(self.cluster.bootstrap, self.topic, p) for p in self.partitions]
+        violations = self.history.violations(logs)
+        assert not violations, f"{len(violations)} violations:\n" + "\n".join(violations[:20])
+        for partition in self.partitions:
+            self.cluster.wait_identical(self.topic, partition)
+
+    def _wait_read(self, timeout_s: float) -> None:
+        unread = {seen.value for seen in self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]}
+        checked = 0
+
+        def all_read() -> bool:
+            nonlocal checked
+            self._raise_client_failure()
+            fresh = self.history.read[checked:]
+            checked += len(fresh)
+            unread.difference_update(seen.value for seen in fresh)
+            return not unread
+
+        wait_until(all_read, "the reader to see the acknowledged records", timeout_s)
+
+    def _raise_client_failure(self) -> None:
+        for client in (*self._writers, self._reader):
+            if client.done():
+                client.result()
+
+    def _write(self, writer: int, settings: dict[str, Any]) -> None:
+        codec = {"compression.type": CODECS[writer % len(CODECS)]}
+        client = clients.producer(self._bootstrap, {**_PERSISTENT_WRITER, **codec, **settings})
+        own_values: list[bytes] = []
+        if settings.get("enable.idempotence"):
+            self.history.in_order.append(own_values)
+        places: dict[bytes, int] = {}
+
+        def delivered(error: Any, message: Any) -> None:
+            place = places.pop(message.value())
+            if not error:
+                seen = Seen(message.partition(), message.offset(), message.value())
+                self.history.acknowledged.append(seen)
+                key = (writer, seen.partition)
+                self._progress[key] = max(self._progress[key], place)
+
+        for number in itertools.count():
+            if self._stop_writing.wait(_WRITE_INTERVAL_S):
+                break
+            client.poll(0)
+            if len(places) < _MAX_UNACKNOWLEDGED:
+                value = f"writer {writer} record {number} ".encode() + b"." * (number % 97)
+                places[value] = len(self.history.sent)
+                self.history.sent.append(value)
+                own_values.append(value)
+                partition = number % len(self.partitions)
+                client.produce(self.topic, value, partition=partition, callback=delivered)
+        while places and not self._stop_all.is_set():
+            client.poll(0.05)
+
+    def _read(self) -> None:
+        client = clients.consumer(self._bootstrap, {**_IMPATIENT, "fetch.wait.max.ms": 200})
+        client.assign([TopicPartition(self.topic, p, OFFSET_BEGINNING) for p in self.partitions])
+        try:
+            while not self._stop_all.is_set():
+                for message in client.consume(1000, 0.02):
+                    if not message.error():
+                        seen = Seen(message.partition(), message.offset(), message.value())
+                        self.history.read.append(seen)
+        finally:
+            client.close()

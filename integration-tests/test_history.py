@@ -1,0 +1,36 @@
+"""The checker behind the failover tests and the chaos run notices each kind of violation."""
+
+import pytest
+
+from harness.history import History, Seen
+
+
+@pytest.fixture
+def history():
+    return History(
+        sent=[b"a", b"b", b"c", b"d"],
+        in_order=[[b"c", b"d"]],
+        acknowledged=[Seen(0, 0, b"a"), Seen(0, None, b"c")],
+        read=[Seen(0, 1, b"b")],
+    )
+
+
+def test_a_plain_writers_retry_and_an_unanswered_write_are_allowed(history):
+    assert history.violations([dict(enumerate([b"a", b"b", b"c", b"a"]))]) == []
+
+
+@pytest.mark.parametrize(
+    "log, complaint",
+    [
+        ({0: b"b", 1: b"b", 2: b"c", 3: b"a"}, "was acknowledged at 0:0"),
+        ({0: b"a", 1: b"b"}, "is gone"),
+        ({0: b"a", 1: b"c"}, "was read at 0:1"),
+        ({0: b"a", 1: b"b", 3: b"c"}, "gap"),
+        ({0: b"a", 1: b"b", 2: b"c", 3: b"x"}, "never sent"),
+        ({0: b"a", 1: b"b", 2: b"c", 3: b"c"}, "stored 2 times"),
+        ({0: b"a", 1: b"b", 2: b"d", 3: b"c"}, "stored after"),
+    ],
+)
+def test_a_violation_is_named(history, log, complaint):
+    [violation] = history.violations([log])
+    assert complaint in violation
