@@ -19,3 +19,11 @@
 #define ZK_LOG_DIR_EVENTS "/log_dir_event_notification"
 
 #define ZK_ODRADEK "/odradek"
+/* An ephemeral ID-SEQUENCE for each registration of an Odradek broker, made in the same multi and
+ * with the same data. It gives that one registration a name, by which a crashed broker's is
+ * removed. */
+#define ZK_REGISTRATIONS ZK_ODRADEK "/registrations"
+/* A persistent ID for each broker, without data. The registering multi of a start that may have
+ * lost writes sets it: unless its version is 0, its mzxid is the broker epoch of the latest such
+ * start. */
+#define ZK_UNCLEAN_STARTS ZK_ODRADEK "/unclean_starts"

@@ -6,16 +6,13 @@
 
 struct broker_config;
 struct membership;
-struct net;
 
 struct membership_options {
-    const struct broker_config *config;
-    struct net *net;
+    const struct broker_config *config; /* With the ports that were bound in place of 0. */
     /* From meta.properties: -1 and NULL on a new disk. */
     int32_t stored_broker_id;
     const char *stored_cluster_id;
     const char *stored_in;
-    bool clean_start;
 
     /* Once: the base paths exist, the cluster is the stored one, and no other broker has the id.
      * Until then nothing on disk was changed. */
@@ -27,14 +24,20 @@ struct membership_options {
     void *arg;
 };
 
-/* Waits for ZooKeeper for as long as it takes. */
+/* Waits for ZooKeeper for as long as it takes. The log directories must be locked, and the options'
+ * strings must last until membership_stop(). */
 struct membership *membership_start(struct os *os, const struct membership_options *options);
 
 /* Scopes opened on it see a new session only once /cluster/id has been checked in that session. */
 struct zk_client *membership_zk(struct membership *membership);
 
-/* Call once, when the broker can serve. */
-void membership_register(struct membership *membership);
+/* Call once, when the broker can serve. A start that is not clean may have lost writes, which the
+ * registration declares. From here on the broker also watches the others for a crash. */
+void membership_register(struct membership *membership, bool clean_start);
+
+/* Call before the listeners close: the other brokers then remove the registration, and it must not
+ * be renewed. No callback follows. */
+void membership_leave(struct membership *membership);
 
 /* The czxid of the latest registration, even if that has lapsed; -1 before the first. */
 int64_t membership_epoch(const struct membership *membership);
