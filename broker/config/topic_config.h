@@ -48,7 +48,7 @@ struct topic_config {
     int32_t compression_zstd_level;
     bool message_downconversion_enable;
     enum timestamp_type message_timestamp_type;
-    /* message.timestamp.difference.max.ms is folded into these two. */
+    int64_t message_timestamp_difference_max_ms; /* Already folded into the next two. */
     int64_t message_timestamp_before_max_ms;
     int64_t message_timestamp_after_max_ms;
 
@@ -74,3 +74,9 @@ bool throttled_replicas_contain(const struct throttled_replicas *replicas, int32
 
 /* The level set for compression_type's codec, or 0 if that has none. */
 int32_t topic_config_compression_level(const struct topic_config *config);
+
+/* Gives the general limit on timestamps to each direction that has none. */
+void topic_config_fold_timestamp_limits(struct topic_config *config);
+
+/* Keeps every record, for when the true settings are not known. */
+void topic_config_hold_cleanup(struct topic_config *config);

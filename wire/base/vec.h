@@ -46,6 +46,6 @@ static inline void vec_close_gap(void *items, size_t *count, size_t at, size_t n
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 /* Declares item, a pointer to each element. The body must not add or remove any. */
-#define VEC_EACH(item, vec)                                                                    \
-    for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+#define VEC_EACH(item, vec)                                                                      \
+    for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; \
          item++)

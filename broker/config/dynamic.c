@@ -1,0 +1,87 @@
+#include "config/dynamic.h"
+
+#include "config/state.h"
+#include "config/table.h"
+
+bool config_dynamic_accepts(struct slice name, struct slice value, struct problem *problem)
+{
+    const struct setting *setting = setting_find(SCOPE_BROKER, name);
+    if (setting && !setting->dynamic)
+        return problem_set(problem,
+                           "%s cannot be updated dynamically. Set it in the broker's file and "
+                           "restart the broker.",
+                           setting->name);
+    if (setting && setting->type == SETTING_PASSWORD)
+        return problem_set(problem, "%s is refused, as it would be stored unencrypted. %s",
+                           setting->name, setting->doc);
+    return setting_accept(SCOPE_BROKER, name, value, problem);
+}
+
+static bool select_usable(const struct overrides *settings, struct overrides *usable,
+                          struct problem *problem)
+{
+    VEC_EACH (entry, &settings->entries) {
+        struct slice name = slice_from(entry->name);
+        const struct setting *setting = setting_find(SCOPE_BROKER, name);
+        if (!setting || !setting->dynamic)
+            continue;
+        if (!setting_accept(SCOPE_BROKER, name, slice_from(entry->value), problem))
+            return false;
+        overrides_set(usable, name, slice_from(entry->value));
+    }
+    return true;
+}
+
+/* The topic defaults that would result from usable in place of a layer. */
+static struct topic_config try_layer(const struct broker_config *config, enum config_layer layer,
+                                     const struct overrides *usable)
+{
+    struct config_state state = {0};
+    memcpy(state.layers, config->state->layers, sizeof state.layers);
+    state.layers[layer] = *usable;
+    struct broker_config trial = {.state = &state};
+    config_refill(&trial);
+    return trial.topic_defaults;
+}
+
+static bool select_checked(const struct broker_config *config, enum config_layer layer,
+                           const struct overrides *settings, struct overrides *usable,
+                           struct problem *problem)
+{
+    INVARIANT(layer != LAYER_STATIC);
+    if (!select_usable(settings, usable, problem))
+        return false;
+    struct topic_config defaults = try_layer(config, layer, usable);
+    return topic_defaults_check(&defaults, NULL, problem);
+}
+
+bool config_dynamic_check(const struct broker_config *config, enum config_layer layer,
+                          const struct overrides *settings, struct problem *problem)
+{
+    struct overrides usable = {0};
+    bool valid = select_checked(config, layer, settings, &usable, problem);
+    overrides_free(&usable);
+    return valid;
+}
+
+bool config_dynamic_apply(struct broker_config *config, enum config_layer layer,
+                          const struct overrides *settings, struct problem *problem)
+{
+    struct overrides usable = {0};
+    if (!select_checked(config, layer, settings, &usable, problem)) {
+        overrides_free(&usable);
+        config_dynamic_distrust(config, layer);
+        return false;
+    }
+    overrides_free(&config->state->layers[layer]);
+    config->state->layers[layer] = usable;
+    config->state->unreadable[layer] = false;
+    config_refill(config);
+    return true;
+}
+
+void config_dynamic_distrust(struct broker_config *config, enum config_layer layer)
+{
+    config->state->unreadable[layer] = true;
+    config_refill(config);
+}

@@ -1,0 +1,135 @@
+/* Collects the static settings from file, environment and command line, and checks each. */
+#include "config/environment.h"
+#include "config/state.h"
+#include "config/table.h"
+
+#define LISTENER_PREFIX "listener.name."
+
+/* What was written, known or not. Only the last value of a key counts, so only that is checked. */
+struct written {
+    struct overrides values;
+    struct config_state *state;
+};
+
+static void remark(struct config_state *state, enum note_level level, struct slice text)
+{
+    VEC_PUSH(&state->remarks, (struct remark){level, text.data});
+}
+
+static void write_down(struct written *written, struct slice origin, struct slice key,
+                       struct slice value)
+{
+    overrides_set(&written->values, key, value);
+    overrides_set(&written->state->origins, key, origin);
+}
+
+static bool read_file(struct written *written, const char *name, struct slice text,
+                      struct problem *problem)
+{
+    struct config_state *state = written->state;
+    struct properties file = {0};
+    bool parsed = properties_parse(&file, name, text, problem);
+    VEC_EACH (entry, &file.entries) {
+        struct slice origin = arena_printf(&state->arena, "%s:%d", name, entry->line);
+        const char *earlier = overrides_get(&written->values, entry->key);
+        if (earlier && strcmp(earlier, entry->value) != 0)
+            remark(state, NOTE_WARN,
+                   arena_printf(&state->arena, "%s: %s replaces its value from %s.", origin.data,
+                                entry->key, overrides_get(&state->origins, entry->key)));
+        write_down(written, origin, slice_from(entry->key), slice_from(entry->value));
+    }
+    properties_free(&file);
+    return parsed;
+}
+
+static void read_environment(struct written *written, const char *const *environment,
+                             bool preferred)
+{
+    struct arena *arena = &written->state->arena;
+    for (; environment && *environment; environment++) {
+        struct variable_setting setting;
+        if (environment_setting(*environment, arena, &setting) && setting.preferred == preferred)
+            write_down(written, arena_printf(arena, "variable %s", setting.variable.data),
+                       setting.key, setting.value);
+    }
+}
+
+static bool read_override(struct written *written, const char *text, struct problem *problem)
+{
+    struct slice value = slice_from(text);
+    struct slice key;
+    if (!slice_split(&value, '=', &key) || !value.data || slice_trim(key).len == 0)
+        return problem_set(problem, "--override %s: write it as key=value.", text);
+    write_down(written, SLICE("--override"), slice_trim(key), slice_trim(value));
+    return true;
+}
+
+/* Kafka lets listener.name.NAME.KEY set a few keys for one listener. Those that would matter on a
+ * plain-text listener are refused; the rest belong to TLS and SASL. */
+static bool check_listener_setting(struct config_state *state, const char *origin, const char *key,
+                                   struct problem *problem)
+{
+    if (strstr(key, ".max.connection") || strstr(key, ".principal.builder.class"))
+        return config_blame(state, key, problem,
+                            "is not supported: listeners have no settings of their own. Remove it");
+    remark(state, NOTE_INFO,
+           arena_printf(&state->arena,
+                        "%s: %s has no effect. Listeners have no settings of their own.", origin,
+                        key));
+    return true;
+}
+
+static bool admit(struct config_state *state, const struct override *entry, struct problem *problem)
+{
+    const char *origin = overrides_get(&state->origins, entry->name);
+    struct slice key = slice_from(entry->name);
+    if (slice_starts_with(key, SLICE(LISTENER_PREFIX)))
+        return check_listener_setting(state, origin, entry->name, problem);
+
+    struct problem why;
+    const struct setting *setting =
+        setting_accept(SCOPE_BROKER, key, slice_from(entry->value), &why);
+    if (!setting && setting_find(SCOPE_BROKER, key))
+        return problem_set(problem, "%s: %s%s", origin, why.text,
+                           strstr(entry->value, " #") ? " A comment needs a line of its own." : "");
+    if (!setting) {
+        remark(state, NOTE_WARN,
+               arena_printf(&state->arena, "%s: %s It is ignored.", origin, why.text));
+        return true;
+    }
+    if (setting->support == SETTING_NO_EFFECT)
+        remark(state, NOTE_INFO,
+               arena_printf(&state->arena, "%s: %s has no effect. %s", origin, setting->name,
+                            setting->doc));
+    overrides_set(&state->layers[LAYER_STATIC], key, slice_from(entry->value));
+    return true;
+}
+
+bool config_gather(struct config_state *state, const struct config_input *input,
+                   struct problem *problem)
+{
+    const char *file_name = input->file_name ? input->file_name : "settings";
+    struct written written = {.state = state};
+    bool valid = read_file(&written, file_name, input->text, problem);
+    read_environment(&written, input->environment, false);
+    read_environment(&written, input->environment, true);
+    for (size_t i = 0; valid && i < input->override_count; i++)
+        valid = read_override(&written, input->overrides[i], problem);
+    VEC_EACH (entry, &written.values.entries)
+        valid = valid && admit(state, entry, problem);
+
+    if (valid && !overrides_get(&written.values, "zookeeper.connect")) {
+        /* A misspelling is the likely cause, and its remark would go unseen. */
+        const char *hint = "";
+        VEC_EACH (earlier, &state->remarks) {
+            if (strstr(earlier->text, "zookeeper.connect?"))
+                hint = earlier->text;
+        }
+        valid = problem_set(problem,
+                            "%s: zookeeper.connect must be set, as in "
+                            "zookeeper.connect=localhost:2181.%s%s",
+                            file_name, *hint ? " " : "", hint);
+    }
+    overrides_free(&written.values);
+    return valid;
+}

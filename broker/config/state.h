@@ -1,0 +1,46 @@
+/* The texts behind a broker's settings. For this folder only. */
+#pragma once
+#include "config/dynamic.h"
+#include "config/setting.h"
+
+struct remark {
+    enum note_level level;
+    const char *text;
+};
+
+/* The texts in layers are valid, and of known settings. */
+struct config_state {
+    struct overrides layers[CONFIG_LAYERS];
+    bool unreadable[CONFIG_LAYERS];
+    struct overrides origins; /* Where each static setting was written. */
+    VEC(struct remark) remarks;
+    struct arena arena;
+};
+
+/* From the highest layer that has it, else the default; NULL if there is none. */
+const char *config_text(const struct config_state *state, const struct setting *setting);
+
+/* The same by name, which must be a setting's. */
+const char *config_text_of(const struct config_state *state, const char *name);
+
+/* Also follows fallbacks, whose units it converts. */
+const char *config_resolved_text(const struct config_state *state, const struct setting *setting,
+                                 struct arena *arena);
+
+/* Fills the fields of the dynamic settings, and topic_defaults. */
+void config_refill(struct broker_config *config);
+
+/* Refuses a static setting, by where it was written. The text follows its name. Returns false. */
+PRINTF_LIKE(4)
+bool config_blame(const struct config_state *state, const char *name, struct problem *problem,
+                  const char *format, ...);
+
+/* Steps of loading. */
+bool config_gather(struct config_state *state, const struct config_input *input,
+                   struct problem *problem);
+bool config_read_listeners(struct broker_config *config, struct problem *problem);
+bool config_read_zookeeper(struct broker_config *config, struct problem *problem);
+
+/* The rules between the broker's defaults for topics. Blames a static setting if state is given. */
+bool topic_defaults_check(const struct topic_config *defaults, const struct config_state *state,
+                          struct problem *problem);

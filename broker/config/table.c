@@ -1,0 +1,146 @@
+#include "config/table.h"
+
+#include "config/rows.h"
+
+enum {
+    LONGEST_NAME = 96,
+    LONGEST_QUOTE = 200, /* Of a name or value in a message. */
+};
+
+const struct setting_section *setting_section_at(size_t index)
+{
+    const struct setting_section *const parts[] = {broker_sections, topic_sections,
+                                                   foreign_sections};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        for (const struct setting_section *section = parts[i]; section->title; section++) {
+            if (index-- == 0)
+                return section;
+        }
+    }
+    return NULL;
+}
+
+const struct setting *setting_next(struct setting_cursor *cursor)
+{
+    const struct setting_section *section = setting_section_at(cursor->section);
+    if (!section)
+        return NULL;
+    const struct setting *setting = &section->rows[cursor->row++];
+    if (cursor->row == section->count)
+        *cursor = (struct setting_cursor){.section = cursor->section + 1};
+    return setting;
+}
+
+const char *setting_name_in(const struct setting *setting, enum setting_scope scope)
+{
+    return scope == SCOPE_TOPIC ? setting->topic_name : setting->name;
+}
+
+const struct setting *setting_find(enum setting_scope scope, struct slice name)
+{
+    const struct setting_section *section;
+    for (size_t i = 0; (section = setting_section_at(i)); i++) {
+        for (size_t row = 0; row < section->count; row++) {
+            const char *known = setting_name_in(&section->rows[row], scope);
+            if (known && slice_is(name, known))
+                return &section->rows[row];
+        }
+    }
+    return NULL;
+}
+
+const struct setting *setting_fallback(const struct setting *setting)
+{
+    return setting->fallback ? setting_find(SCOPE_BROKER, slice_from(setting->fallback)) : NULL;
+}
+
+static int folded(char c)
+{
+    if (c == '_' || c == '-')
+        return '.';
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* Levenshtein's, blind to case and to the kind of separator. */
+static size_t edit_distance(struct slice a, struct slice b)
+{
+    size_t costs[LONGEST_NAME + 1];
+    INVARIANT(b.len <= LONGEST_NAME);
+    for (size_t j = 0; j <= b.len; j++)
+        costs[j] = j;
+    for (size_t i = 1; i <= a.len; i++) {
+        size_t diagonal = costs[0];
+        costs[0] = i;
+        for (size_t j = 1; j <= b.len; j++) {
+            size_t replace = diagonal + (folded(a.data[i - 1]) != folded(b.data[j - 1]));
+            diagonal = costs[j];
+            costs[j] = min_size(replace, min_size(costs[j], costs[j - 1]) + 1);
+        }
+    }
+    return costs[b.len];
+}
+
+/* For settings that Kafka 3.0 removed. */
+static const char *successor_of(struct slice name)
+{
+    if (slice_is(name, "port") || slice_is(name, "host.name"))
+        return "listeners";
+    if (slice_is(name, "advertised.port") || slice_is(name, "advertised.host.name"))
+        return "advertised.listeners";
+    return NULL;
+}
+
+const char *setting_suggest(enum setting_scope scope, struct slice name)
+{
+    if (name.len > LONGEST_NAME)
+        return NULL;
+    if (scope == SCOPE_BROKER && successor_of(name))
+        return successor_of(name);
+    const struct setting *twin =
+        setting_find(scope == SCOPE_TOPIC ? SCOPE_BROKER : SCOPE_TOPIC, name);
+    if (twin)
+        return setting_name_in(twin, scope);
+
+    const char *nearest = NULL;
+    size_t least = name.len / 3 + 1;
+    struct setting_cursor cursor = {0};
+    for (const struct setting *setting; (setting = setting_next(&cursor));) {
+        const char *known = setting_name_in(setting, scope);
+        size_t distance = known ? edit_distance(slice_from(known), name) : least;
+        if (distance < least) {
+            least = distance;
+            nearest = known;
+        }
+    }
+    return nearest;
+}
+
+static struct slice shortened(struct slice text)
+{
+    return (struct slice){text.data, min_size(text.len, LONGEST_QUOTE)};
+}
+
+const struct setting *setting_accept(enum setting_scope scope, struct slice name,
+                                     struct slice value, struct problem *problem)
+{
+    const struct setting *setting = setting_find(scope, name);
+    if (!setting) {
+        const char *nearest = setting_suggest(scope, name);
+        problem_set(problem, "'%.*s' is not a %s setting.%s%s%s", SLICE_ARGS(shortened(name)),
+                    scope == SCOPE_TOPIC ? "topic" : "broker", nearest ? " Did you mean " : "",
+                    nearest ? nearest : "", nearest ? "?" : "");
+        return NULL;
+    }
+    struct problem why;
+    if (setting_check(setting, value, &why))
+        return setting;
+    if (setting->type == SETTING_PASSWORD)
+        problem_set(problem, "%.*s %s.", SLICE_ARGS(name), why.text);
+    else if (setting->support == SETTING_UNSUPPORTED)
+        problem_set(problem, "%.*s=%.*s %s.", SLICE_ARGS(name), SLICE_ARGS(shortened(value)),
+                    why.text);
+    else
+        problem_set(problem, "%.*s %s, not '%.*s'.", SLICE_ARGS(name), why.text,
+                    SLICE_ARGS(shortened(value)));
+    return NULL;
+}

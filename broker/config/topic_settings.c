@@ -1,0 +1,55 @@
+#include "config/topic_settings.h"
+
+#include <inttypes.h>
+
+#include "config/table.h"
+
+enum kafka_error topic_settings_add(struct overrides *own, struct slice name, struct slice value,
+                                    struct problem *problem)
+{
+    if (!value.data) {
+        problem_set(problem, "The topic setting '%.*s' needs a value, not null.", SLICE_ARGS(name));
+        return KAFKA_INVALID_CONFIG;
+    }
+    if (!setting_accept(SCOPE_TOPIC, name, value, problem))
+        return KAFKA_INVALID_CONFIG;
+    overrides_set(own, name, value);
+    return KAFKA_NONE;
+}
+
+bool topic_settings_resolve(const struct broker_config *config, const struct overrides *own,
+                            struct arena *arena, struct topic_config *resolved,
+                            struct problem *problem)
+{
+    *resolved = config->topic_defaults;
+    bool valid = true;
+    VEC_EACH (entry, &own->entries) {
+        struct problem later;
+        const struct setting *setting =
+            setting_accept(SCOPE_TOPIC, slice_from(entry->name), slice_from(entry->value),
+                           valid ? problem : &later);
+        if (setting)
+            setting_store(setting, entry->value, resolved, arena);
+        else
+            valid = false;
+    }
+    topic_config_fold_timestamp_limits(resolved);
+    return valid;
+}
+
+enum kafka_error topic_settings_check(const struct broker_config *config,
+                                      const struct overrides *own, struct problem *problem)
+{
+    struct arena arena = {0};
+    struct topic_config resolved;
+    bool valid = topic_settings_resolve(config, own, &arena, &resolved, problem);
+    arena_free(&arena);
+    bool lag_is_own =
+        overrides_get(own, "min.compaction.lag.ms") || overrides_get(own, "max.compaction.lag.ms");
+    if (valid && lag_is_own && resolved.min_compaction_lag_ms > resolved.max_compaction_lag_ms)
+        valid = problem_set(problem,
+                            "min.compaction.lag.ms (%" PRId64 ") must be at most "
+                            "max.compaction.lag.ms (%" PRId64 ").",
+                            resolved.min_compaction_lag_ms, resolved.max_compaction_lag_ms);
+    return valid ? KAFKA_NONE : KAFKA_INVALID_CONFIG;
+}
