@@ -9,8 +9,10 @@
 #define ZK_CONFIG_CHANGES "/config/changes"
 #define ZK_CONFIG_CHANGE_PREFIX "config_change_"
 #define ZK_DEFAULT_ENTITY "<default>"
+#define ZK_CLUSTER_CONFIG ZK_BROKER_CONFIGS "/" ZK_DEFAULT_ENTITY
 
 const char *zk_topic_config_path(struct arena *arena, struct slice topic);
+const char *zk_broker_config_path(struct arena *arena, int32_t broker_id);
 
 struct slice zk_config_encode(struct arena *arena, const struct overrides *settings);
 

@@ -29,6 +29,18 @@ const struct topic_config *live_config_topic(struct live_config *live, struct sl
 void live_config_refresh(struct live_config *live, const struct slice *topics, size_t count,
                          os_cb *done, void *arg);
 
+/* The same for znodes under /config, by their paths, except that done also runs inside a stop.
+ * Only while there is a live_config_scope(). */
+void live_config_reread(struct live_config *live, const char *const *paths, size_t count,
+                        os_cb *done, void *arg);
+
+/* The usable ones of a topic's own settings. NULL if they have never been read. */
+const struct overrides *live_config_own(const struct live_config *live, struct slice topic);
+
+/* For calls that should end when this stops. NULL after that, and while ZooKeeper has been out of
+ * reach for so long that nobody should wait for it. */
+struct zk_scope *live_config_scope(const struct live_config *live);
+
 /* Drops what is known of a deleted topic. */
 void live_config_forget(struct live_config *live, struct slice topic);
 

@@ -1,0 +1,408 @@
+#include "cluster/live_config.h"
+
+#include "cluster/config_changes.h"
+#include "config/dynamic.h"
+#include "config/table.h"
+#include "config/topic_name.h"
+#include "config/topic_settings.h"
+#include "os/note.h"
+#include "wire/base/map.h"
+#include "zk/configs.h"
+
+#define CLEANUP_HELD "Nothing is deleted or compacted until that is corrected."
+
+/* Stand in for the zxid of a znode's last change. */
+enum {
+    ZXID_ABSENT = 0,
+    ZXID_UNKNOWN = -1,
+};
+
+struct live_topic {
+    char *name;
+    int64_t zxid;
+    struct overrides own;          /* Only usable ones. */
+    bool distrusted;               /* Its znode may ask for a longer retention than own does. */
+    struct topic_config *resolved; /* NULL while the broker's settings say it all. */
+    struct arena arena;            /* Holds resolved. */
+};
+
+struct live_config {
+    struct os *os;
+    struct broker_config *config;
+    struct zk_scope *scope; /* NULL once stopped. */
+    bool silent;
+    struct config_changes *changes;
+    struct map topics;
+    int64_t layer_zxids[CONFIG_LAYERS];
+    struct list observers;
+    os_cb *loaded; /* NULL once it has run. */
+    void *loaded_arg;
+};
+
+/* Reads that one caller waits for. */
+struct pass {
+    struct live_config *live;
+    size_t pending;
+    bool reports_stop;
+    os_cb *done;
+    void *arg;
+};
+
+static void announce(struct live_config *live, const char *topic)
+{
+    LIST_EACH (observer, &live->observers, struct live_config_observer, link)
+        observer->on_change(observer->arg, topic);
+}
+
+/* Returns the memory of the earlier settings, which observers use until they have been told. */
+static struct arena resolve(struct live_config *live, struct live_topic *topic)
+{
+    struct arena earlier = topic->arena;
+    topic->arena = (struct arena){0};
+    topic->resolved = NULL;
+    if (topic->own.entries.count == 0 && !topic->distrusted)
+        return earlier;
+    struct problem problem;
+    topic->resolved = ARENA_NEW(&topic->arena, struct topic_config, 1);
+    INVARIANT(topic_settings_resolve(live->config, &topic->own, &topic->arena, topic->resolved,
+                                     &problem));
+    if (topic->distrusted)
+        topic_config_hold_cleanup(topic->resolved);
+    return earlier;
+}
+
+static void resolve_all(struct live_config *live)
+{
+    VEC(struct arena) earlier = {0};
+    MAP_EACH (topic, &live->topics, struct live_topic) {
+        if (topic->resolved)
+            VEC_PUSH(&earlier, resolve(live, topic));
+    }
+    announce(live, NULL);
+    VEC_EACH (arena, &earlier)
+        arena_free(arena);
+    VEC_FREE(&earlier);
+}
+
+/* Whether the znode may differ from the one last seen at *zxid. */
+static bool is_news(int64_t *zxid, const struct zk_result *result)
+{
+    int64_t earlier = *zxid;
+    if (result->error)
+        *zxid = result->error == ZK_NO_NODE ? ZXID_ABSENT : ZXID_UNKNOWN;
+    else
+        *zxid = result->stat.mzxid;
+    return *zxid != earlier || *zxid == ZXID_UNKNOWN;
+}
+
+static bool decode(struct live_config *live, const struct zk_result *result,
+                   struct overrides *settings)
+{
+    struct problem problem;
+    if (result->error == ZK_NO_NODE)
+        return true;
+    if (result->error)
+        problem_set(&problem, "%s", zk_error_text(result->error));
+    else if (zk_config_decode(result->data, settings, &problem))
+        return true;
+    note_error(live->os, "Cannot read %s: %s. " CLEANUP_HELD, result->path, problem.text);
+    return false;
+}
+
+/* Leaves out unknown settings. A wrong value gives way to the last good one. */
+static struct overrides select_usable(struct live_config *live, struct live_topic *topic,
+                                      const char *path, const struct overrides *stored)
+{
+    struct overrides usable = {0};
+    VEC_EACH (entry, &stored->entries) {
+        struct slice name = slice_from(entry->name);
+        const char *value = entry->value;
+        struct problem problem;
+        if (!setting_accept(SCOPE_TOPIC, name, slice_from(value), &problem)) {
+            bool known = setting_find(SCOPE_TOPIC, name) != NULL;
+            NOTE_AT(live->os, known ? NOTE_ERROR : NOTE_WARN, "%s: %s %s", path, problem.text,
+                    known ? CLEANUP_HELD : "It is ignored.");
+            topic->distrusted |= known;
+            value = overrides_get(&topic->own, entry->name);
+        }
+        if (value)
+            overrides_set(&usable, name, slice_from(value));
+    }
+    return usable;
+}
+
+static struct live_topic *topic_entry(struct live_config *live, const char *name)
+{
+    struct live_topic *topic = map_get(&live->topics, slice_from(name));
+    if (!topic) {
+        topic = NEW(struct live_topic);
+        topic->name = xstrdup(name);
+        map_add(&live->topics, slice_from(topic->name), topic);
+    }
+    return topic;
+}
+
+static void apply_topic(struct live_config *live, const char *name, const struct zk_result *result)
+{
+    if (result->error == ZK_NO_NODE && !map_get(&live->topics, slice_from(name)))
+        return;
+    struct live_topic *topic = topic_entry(live, name);
+    if (!is_news(&topic->zxid, result))
+        return;
+    struct overrides stored = {0};
+    topic->distrusted = !decode(live, result, &stored);
+    if (!topic->distrusted) {
+        struct overrides usable = select_usable(live, topic, result->path, &stored);
+        overrides_free(&topic->own);
+        topic->own = usable;
+    }
+    overrides_free(&stored);
+
+    bool had_own = topic->resolved != NULL;
+    struct arena earlier = resolve(live, topic);
+    if (had_own || topic->resolved)
+        announce(live, name);
+    arena_free(&earlier);
+}
+
+static void note_unused(struct live_config *live, const char *path, const struct overrides *stored)
+{
+    VEC_EACH (entry, &stored->entries) {
+        const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
+        if (!setting || !setting->dynamic)
+            note_warn(live->os, "%s: %s is ignored, as it is not a dynamic broker setting", path,
+                      entry->name);
+        else if (setting->support == SETTING_NO_EFFECT)
+            note_info(live->os, "%s: %s has no effect. %s", path, entry->name, setting->doc);
+    }
+}
+
+static void apply_layer(struct live_config *live, enum config_layer layer,
+                        const struct zk_result *result)
+{
+    if (!is_news(&live->layer_zxids[layer], result))
+        return;
+    struct overrides stored = {0};
+    struct problem problem;
+    if (!decode(live, result, &stored))
+        config_dynamic_distrust(live->config, layer);
+    else if (!config_dynamic_apply(live->config, layer, &stored, &problem))
+        note_error(live->os, "%s: %s " CLEANUP_HELD, result->path, problem.text);
+    else
+        note_info(live->os, "Applied the settings in %s", result->path);
+    note_unused(live, result->path, &stored);
+    overrides_free(&stored);
+    resolve_all(live);
+}
+
+/* The name of path below parent, or NULL. */
+static const char *child_of(const char *parent, const char *path)
+{
+    size_t len = strlen(parent);
+    return strncmp(path, parent, len) == 0 && path[len] == '/' ? path + len + 1 : NULL;
+}
+
+static void apply(struct live_config *live, const struct zk_result *result)
+{
+    const char *topic = child_of(ZK_TOPIC_CONFIGS, result->path);
+    const char *broker = child_of(ZK_BROKER_CONFIGS, result->path);
+    int32_t id;
+    if (topic && topic_name_check(slice_from(topic), NULL))
+        apply_topic(live, topic, result);
+    else if (broker && strcmp(broker, ZK_DEFAULT_ENTITY) == 0)
+        apply_layer(live, LAYER_CLUSTER, result);
+    else if (broker && slice_to_i32(slice_from(broker), &id) && id == live->config->broker_id)
+        apply_layer(live, LAYER_BROKER, result);
+}
+
+static void pass_release(struct pass *pass)
+{
+    if (--pass->pending > 0)
+        return;
+    if (pass->done && (pass->live->scope || pass->reports_stop))
+        pass->done(pass->arg);
+    free(pass);
+}
+
+static void pass_call(struct pass *pass, enum zk_read_kind kind, const char *path, zk_cb *done)
+{
+    if (!pass->live->scope)
+        return;
+    pass->pending++;
+    zk_read(pass->live->scope, kind, path, false, done, pass);
+}
+
+static void synced(void *arg, const struct zk_result *result)
+{
+    if (result->error == ZK_SESSION_ENDED)
+        pass_call(arg, ZK_SYNC, result->path, synced);
+    pass_release(arg);
+}
+
+static void entity_read(void *arg, const struct zk_result *result)
+{
+    struct pass *pass = arg;
+    if (result->error == ZK_SESSION_ENDED)
+        pass_call(pass, ZK_GET, result->path, entity_read);
+    else if (result->error != ZK_ABANDONED)
+        apply(pass->live, result);
+    pass_release(pass);
+}
+
+static void pass_read_topic(struct pass *pass, struct slice topic)
+{
+    struct arena arena = {0};
+    pass_call(pass, ZK_GET, zk_topic_config_path(&arena, topic), entity_read);
+    arena_free(&arena);
+}
+
+static void topics_listed(void *arg, const struct zk_result *result)
+{
+    struct pass *pass = arg;
+    if (result->error == ZK_SESSION_ENDED)
+        pass_call(pass, ZK_CHILDREN, result->path, topics_listed);
+    else if (result->error && result->error != ZK_NO_NODE && result->error != ZK_ABANDONED)
+        note_error(pass->live->os, "Cannot list %s: %s", result->path,
+                   zk_error_text(result->error));
+    for (size_t i = 0; i < result->child_count; i++)
+        pass_read_topic(pass, slice_from(result->children[i]));
+    pass_release(pass);
+}
+
+/* Begins with a sync, as this session's server may trail the one that took the change. */
+static struct pass *pass_begin(struct live_config *live, os_cb *done, void *arg)
+{
+    INVARIANT(live->scope);
+    struct pass *pass = NEW(struct pass);
+    *pass = (struct pass){.live = live, .done = done, .arg = arg};
+    pass_call(pass, ZK_SYNC, ZK_CONFIG_CHANGES, synced);
+    return pass;
+}
+
+static void all_read(void *arg)
+{
+    struct live_config *live = arg;
+    os_cb *loaded = live->loaded;
+    live->loaded = NULL;
+    if (loaded)
+        loaded(live->loaded_arg);
+}
+
+static void read_all(struct live_config *live)
+{
+    struct arena arena = {0};
+    struct pass *pass = pass_begin(live, all_read, live);
+    pass_call(pass, ZK_GET, ZK_CLUSTER_CONFIG, entity_read);
+    pass_call(pass, ZK_GET, zk_broker_config_path(&arena, live->config->broker_id), entity_read);
+    pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, topics_listed);
+    arena_free(&arena);
+}
+
+static void entity_changed(void *arg, const char *path)
+{
+    struct live_config *live = arg;
+    if (!path)
+        read_all(live);
+    else if (child_of(ZK_TOPIC_CONFIGS, path) || child_of(ZK_BROKER_CONFIGS, path))
+        pass_call(pass_begin(live, NULL, NULL), ZK_GET, path, entity_read);
+    else
+        note_warn(live->os, "The change of %s is ignored: this broker has no quotas or users",
+                  path);
+}
+
+static void on_event(void *arg, enum zk_event event)
+{
+    struct live_config *live = arg;
+    if (event != ZK_DISCONNECTED)
+        live->silent = event == ZK_SILENT || event == ZK_EXPIRED;
+}
+
+struct live_config *live_config_start(struct os *os, struct zk_client *zk,
+                                      struct broker_config *config, os_cb *loaded, void *arg)
+{
+    struct live_config *live = NEW(struct live_config);
+    *live = (struct live_config){.os = os, .config = config, .loaded = loaded, .loaded_arg = arg};
+    list_init(&live->observers);
+    live->scope = zk_scope_open(zk, (struct zk_observer){.on_event = on_event, .arg = live});
+    live->changes = config_changes_follow(os, zk, entity_changed, live);
+    return live;
+}
+
+void live_config_observe(struct live_config *live, struct live_config_observer *observer)
+{
+    list_append(&live->observers, &observer->link);
+}
+
+const struct topic_config *live_config_topic(struct live_config *live, struct slice topic)
+{
+    const struct live_topic *entry = map_get(&live->topics, topic);
+    return entry && entry->resolved ? entry->resolved : &live->config->topic_defaults;
+}
+
+void live_config_refresh(struct live_config *live, const struct slice *topics, size_t count,
+                         os_cb *done, void *arg)
+{
+    if (!live->scope)
+        return;
+    struct pass *pass = pass_begin(live, done, arg);
+    for (size_t i = 0; i < count; i++)
+        pass_read_topic(pass, topics[i]);
+}
+
+void live_config_reread(struct live_config *live, const char *const *paths, size_t count,
+                        os_cb *done, void *arg)
+{
+    struct pass *pass = pass_begin(live, done, arg);
+    pass->reports_stop = true;
+    for (size_t i = 0; i < count; i++)
+        pass_call(pass, ZK_GET, paths[i], entity_read);
+}
+
+const struct overrides *live_config_own(const struct live_config *live, struct slice topic)
+{
+    const struct live_topic *entry = map_get(&live->topics, topic);
+    return entry ? &entry->own : NULL;
+}
+
+struct zk_scope *live_config_scope(const struct live_config *live)
+{
+    return live->silent ? NULL : live->scope;
+}
+
+static void topic_free(struct live_topic *topic)
+{
+    overrides_free(&topic->own);
+    arena_free(&topic->arena);
+    free(topic->name);
+    free(topic);
+}
+
+void live_config_forget(struct live_config *live, struct slice topic)
+{
+    struct live_topic *entry = map_remove(&live->topics, topic);
+    if (!entry)
+        return;
+    if (entry->resolved)
+        announce(live, entry->name);
+    topic_free(entry);
+}
+
+void live_config_stop(struct live_config *live)
+{
+    struct zk_scope *scope = live->scope;
+    live->scope = NULL;
+    config_changes_free(live->changes);
+    live->changes = NULL;
+    zk_scope_close(scope);
+}
+
+void live_config_free(struct live_config *live)
+{
+    if (!live)
+        return;
+    live_config_stop(live);
+    MAP_EACH (topic, &live->topics, struct live_topic)
+        topic_free(topic);
+    map_free(&live->topics);
+    free(live);
+}
