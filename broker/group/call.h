@@ -1,0 +1,15 @@
+/* A client's request as the coordinator sees it. It may wait, and is answered exactly once. */
+#pragma once
+#include "wire/base/arena.h"
+#include "wire/base/list.h"
+
+struct group_call {
+    int16_t version;
+    struct slice client_id;
+    const char *client_host;
+    const void *request; /* The API's struct NAME_request. */
+    void *response; /* Its struct NAME_response. It may point into the group, until done ends. */
+    struct arena *arena;
+    void (*done)(struct group_call *call);
+    struct list link;
+};
