@@ -10,8 +10,8 @@ struct peer;
 
 /* Valid during the callback only, but for the bytes of frame if a reference is taken. */
 struct peer_reply {
-    int err; /* 0, -ETIMEDOUT, -EBADMSG, -ECONNRESET if the peer closed, or why connecting failed.
-              */
+    /* 0, -ETIMEDOUT, -EBADMSG, -ECONNRESET if the peer closed, or why connecting failed. */
+    int err;
     const void *body;
     struct blob *frame;
 };

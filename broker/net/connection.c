@@ -1,0 +1,162 @@
+#include "net/connection.h"
+
+#include <errno.h>
+
+#include "os/note.h"
+
+/* How a TLS record starts, read as a frame's size. */
+enum {
+    TLS_HANDSHAKE_PREFIX = 0x1603
+};
+
+enum {
+    UNSENT_MEMORY_LIMIT_BYTES = 1024 * 1024
+};
+
+static bool check_next_size(struct connection *connection)
+{
+    int32_t size;
+    if (!inbox_next_size(&connection->inbox, &size) ||
+        (size >= 0 && size <= connection->max_frame_bytes))
+        return true;
+
+    if (size >> 16 == TLS_HANDSHAKE_PREFIX)
+        connection_reject(connection, "it began a TLS handshake on a plain listener; "
+                                      "give the client security.protocol=PLAINTEXT");
+    else
+        connection_reject(connection,
+                          "it sent a frame of %d bytes, and socket.request.max.bytes is %d; "
+                          "raise that, or check that the client speaks Kafka's protocol",
+                          size, connection->max_frame_bytes);
+    return false;
+}
+
+/* A client that does not read its replies gets no new ones, which bounds its output. */
+static bool takes_frames(const struct connection *connection)
+{
+    return !connection->closing && !connection->refused_frame && !connection->output_stalled &&
+           connection->outbox.chain.memory.len < UNSENT_MEMORY_LIMIT_BYTES;
+}
+
+static void offer_frames(struct connection *connection)
+{
+    struct frame frame;
+    while (takes_frames(connection) && check_next_size(connection) &&
+           inbox_peek(&connection->inbox, &frame)) {
+        if (connection->handler.on_frame(connection->handler.arg, frame))
+            inbox_drop(&connection->inbox, frame);
+        else
+            connection->refused_frame = true;
+    }
+    inbox_park(&connection->inbox);
+    socket_want(connection->socket, (takes_frames(connection) ? SOCKET_READABLE : 0) |
+                                        (connection->output_stalled ? SOCKET_WRITABLE : 0));
+}
+
+static void service(void *arg)
+{
+    struct connection *connection = arg;
+    int err = -ECONNABORTED;
+    if (connection->socket)
+        err = outbox_flush(&connection->outbox, connection->net, connection->socket);
+    connection->output_stalled = err == -EAGAIN;
+    connection->last_active_ms = connection->net->os->now_ms;
+
+    if (!connection->output_stalled && (err || connection->closing))
+        connection_destroy(connection);
+    else
+        offer_frames(connection);
+}
+
+static void on_ready(void *arg, unsigned ready)
+{
+    struct connection *connection = arg;
+    if (ready & SOCKET_WRITABLE)
+        task_defer(&connection->service);
+    if (!(ready & (SOCKET_READABLE | SOCKET_BROKEN)))
+        return;
+
+    /* Even a broken socket is read to its end: acks=0 producers close without waiting. */
+    if (ready & SOCKET_BROKEN)
+        offer_frames(connection);
+    ssize_t received = ready & SOCKET_BROKEN ? -ECONNRESET : -EAGAIN;
+    struct frame waiting;
+    if (takes_frames(connection) && !inbox_peek(&connection->inbox, &waiting))
+        received = inbox_receive(&connection->inbox, connection->net, connection->socket);
+    if (received <= 0 && received != -EAGAIN) {
+        connection_destroy(connection);
+        return;
+    }
+    connection->last_active_ms = connection->net->os->now_ms;
+    offer_frames(connection);
+}
+
+struct connection *connection_new(struct net *net, struct socket *socket,
+                                  const struct listener_config *listener, int32_t max_frame_bytes)
+{
+    struct connection *connection = NEW(struct connection);
+    connection->net = net;
+    connection->socket = socket;
+    connection->listener = listener;
+    connection->max_frame_bytes = max_frame_bytes;
+    connection->last_active_ms = net->os->now_ms;
+    task_init(&connection->service, net->os, service, connection);
+    socket_on_ready(socket, on_ready, connection);
+    socket_want(socket, SOCKET_READABLE);
+    return connection;
+}
+
+struct chain *connection_output(struct connection *connection)
+{
+    task_defer(&connection->service);
+    return &connection->outbox.chain;
+}
+
+void connection_resume(struct connection *connection)
+{
+    if (!connection->refused_frame)
+        return;
+    connection->refused_frame = false;
+    task_defer(&connection->service);
+}
+
+void connection_reject(struct connection *connection, const char *format, ...)
+{
+    if (connection->closing)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *reason = xvprintf(format, args);
+    va_end(args);
+    note_warn(connection->net->os, "Closing the connection from %s: %s",
+              socket_peer_host(connection->socket), reason);
+    free(reason);
+
+    connection->closing = true;
+    task_defer(&connection->service);
+}
+
+void connection_abort(struct connection *connection)
+{
+    if (connection->socket)
+        socket_reset(connection->socket);
+    connection->socket = NULL;
+    connection->closing = true;
+    task_defer(&connection->service);
+}
+
+void connection_destroy(struct connection *connection)
+{
+    connection->handler.on_close(connection->handler.arg);
+    connection->release(connection);
+    /* Once it is closed, no truncation could take lent pages back. */
+    if (connection->socket && connection->outbox.lent_pages)
+        socket_reset(connection->socket);
+    else if (connection->socket)
+        socket_close(connection->socket);
+    task_cancel(&connection->service);
+    list_remove(&connection->link);
+    inbox_free(&connection->inbox);
+    outbox_free(&connection->outbox);
+    free(connection);
+}

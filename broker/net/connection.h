@@ -1,0 +1,52 @@
+/* An accepted connection: frames in, chains out. State thread only. */
+#pragma once
+#include "net/inbox.h"
+#include "net/outbox.h"
+
+struct listener_config;
+
+/* None of these runs inside a connection_ call, but for connection_destroy(). */
+struct connection_handler {
+    /* Returns false to be offered the same frame again after connection_resume(). */
+    bool (*on_frame)(void *arg, struct frame frame);
+    void (*on_close)(void *arg);
+    void *arg;
+};
+
+struct connection {
+    struct net *net;
+    struct socket *socket;
+    const struct listener_config *listener;
+    struct connection_handler handler;
+    int32_t max_frame_bytes;
+    struct client_host *host;
+    void (*release)(struct connection *connection); /* The server's, for when it closes. */
+    struct list link;
+    int64_t last_active_ms;
+    bool reads_uncommitted; /* It has fetched past the high watermark, as a follower does. */
+
+    struct inbox inbox;
+    struct outbox outbox;
+    struct task service;
+    bool refused_frame;
+    bool output_stalled;
+    bool closing;
+};
+
+/* Takes over socket. The caller sets handler and release before it returns to the loop. */
+struct connection *connection_new(struct net *net, struct socket *socket,
+                                  const struct listener_config *listener, int32_t max_frame_bytes);
+
+/* What is appended to this is sent at the end of the turn. */
+struct chain *connection_output(struct connection *connection);
+
+void connection_resume(struct connection *connection);
+
+/* Notes the reason, offers no more frames, and closes once the output so far has been sent. */
+PRINTF_LIKE(2) void connection_reject(struct connection *connection, const char *format, ...);
+
+/* Closes at the end of the turn, and sends nothing further. */
+void connection_abort(struct connection *connection);
+
+/* Closes now. Not from inside its handler. */
+void connection_destroy(struct connection *connection);
