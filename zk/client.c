@@ -87,7 +87,7 @@ static void session_ended(struct zk_client *client)
     LIST_EACH (scope, &client->scopes, struct zk_scope, link)
         watch_set_clear(&scope->watches);
     timer_stop(&client->silence_timer);
-    timer_start(&client->reopen_timer, audience ? 0 : REOPEN_PAUSE_MS);
+    timer_start(&client->reopen_timer, audience & ORDINARY_SCOPES ? 0 : REOPEN_PAUSE_MS);
 
     announce(client, audience, ZK_EXPIRED);
     zk_calls_fail(&calls);
@@ -112,6 +112,11 @@ static void session_connected(struct zk_client *client)
 static void session_disconnected(struct zk_client *client)
 {
     client->connected = false;
+    /* It holds nothing, and may have been with servers whose zxids the right ones would refuse. */
+    if (!client->admitted) {
+        session_ended(client);
+        return;
+    }
     if (client->watches.wire_bytes > WATCHES_MAX_BYTES) {
         note_warn(client->os,
                   "ZooKeeper session 0x%" PRIx64
@@ -210,8 +215,6 @@ void zk_client_admit(struct zk_client *client)
     list_splice(&client->waiting, &client->unadmitted);
     task_defer(&client->send_task);
     announce(client, ORDINARY_SCOPES, ZK_NEW_SESSION);
-    if (!client->connected)
-        announce(client, ORDINARY_SCOPES, ZK_DISCONNECTED);
 }
 
 struct zk_credentials zk_client_credentials(const struct zk_client *client)

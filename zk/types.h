@@ -100,3 +100,9 @@ bool zk_multi_valid(const struct zk_op *ops, size_t count);
 const char *zk_path_copy(struct arena *arena, const char *prefix, const char *path);
 struct zk_op *zk_ops_copy(struct arena *arena, const char *prefix, const struct zk_op *ops,
                           size_t count);
+
+/* Whether the call's session or scope is gone, so that its callback has nothing to go on with. */
+static inline bool zk_cut_short(const struct zk_result *result)
+{
+    return result->error == ZK_SESSION_ENDED || result->error == ZK_ABANDONED;
+}

@@ -47,4 +47,5 @@ void membership_report_dir_failure(struct membership *membership);
 
 /* Closes the session, which ends the registration. Every other scope must be closed already. */
 void membership_stop(struct membership *membership, os_cb *done, void *arg);
+/* Once stopped. Accepts NULL. */
 void membership_free(struct membership *membership);
