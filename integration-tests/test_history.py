@@ -11,7 +11,6 @@ def history():
         sent=[b"a", b"b", b"c", b"d"],
         in_order=[[b"c", b"d"]],
         acknowledged=[Seen(0, 0, b"a"), Seen(0, None, b"c")],
-        read=[Seen(0, 1, b"b")],
     )
 
 
@@ -24,7 +23,6 @@ def test_a_plain_writers_retry_and_an_unanswered_write_are_allowed(history):
     [
         ({0: b"b", 1: b"b", 2: b"c", 3: b"a"}, "was acknowledged at 0:0"),
         ({0: b"a", 1: b"b"}, "is gone"),
-        ({0: b"a", 1: b"c"}, "was read at 0:1"),
         ({0: b"a", 1: b"b", 3: b"c"}, "gap"),
         ({0: b"a", 1: b"b", 2: b"c", 3: b"x"}, "never sent"),
         ({0: b"a", 1: b"b", 2: b"c", 3: b"c"}, "stored 2 times"),
@@ -33,4 +31,18 @@ def test_a_plain_writers_retry_and_an_unanswered_write_are_allowed(history):
 )
 def test_a_violation_is_named(history, log, complaint):
     [violation] = history.violations([log])
+    assert complaint in violation
+
+
+@pytest.mark.parametrize(
+    "read, complaint",
+    [
+        ({0: b"a", 1: b"d", 2: b"c"}, "was read at 0:1"),
+        ({0: b"a", 1: b"b"}, "never read"),
+    ],
+)
+def test_a_readers_violation_is_named(history, read, complaint):
+    seen = [Seen(0, offset, value) for offset, value in read.items()]
+
+    [violation] = history.reader_violations(seen, [{0: b"a", 1: b"b", 2: b"c"}])
     assert complaint in violation

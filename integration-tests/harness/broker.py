@@ -78,9 +78,8 @@ class Broker(Process):
         assert status != 0, f"{self} exited with status 0:\n{self.log()}"
         return self.log()
 
-    def stop(self) -> None:
-        """SIGTERM; fails unless the exit is clean."""
-        self.terminate((0, _JVM_SIGTERM_STATUS) if self.jvm else (0,))
+    def is_clean(self, status: int) -> bool:
+        return status == 0 or (self.jvm and status == _JVM_SIGTERM_STATUS)
 
     def restart(self) -> None:
         self.stop()

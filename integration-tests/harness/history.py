@@ -25,10 +25,7 @@ class History:
 
     def violations(self, logs: Sequence[Log]) -> list[str]:
         """Compares with the final log of each partition. Empty if every promise was kept."""
-        found = [
-            *_misplaced("acknowledged", self.acknowledged, logs),
-            *_misplaced("read", self.read, logs),
-        ]
+        found = list(_misplaced("acknowledged", self.acknowledged, logs))
         sent = set(self.sent)
         for partition, log in enumerate(logs):
             if list(log) != list(range(len(log))):
@@ -37,6 +34,14 @@ class History:
             for values in self.in_order:
                 found += _repeated_or_reordered(values, log)
         return found
+
+    def reader_violations(self, read: Sequence[Seen], logs: Sequence[Log]) -> list[str]:
+        """A reader may be given a record twice, but may not miss one or see one that is gone."""
+        missed = {seen.value for seen in self.acknowledged} - {seen.value for seen in read}
+        return [
+            *_misplaced("read", read, logs),
+            *(f"{value!r:.40} was acknowledged and never read" for value in sorted(missed)),
+        ]
 
 
 def _misplaced(how: str, events: Iterable[Seen], logs: Sequence[Log]) -> Iterable[str]:

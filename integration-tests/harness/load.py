@@ -9,30 +9,39 @@ from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
 from harness import clients
 from harness.cluster import Cluster
-from harness.history import History, Seen
+from harness.history import History, Log, Seen
 from harness.records import CODECS
 from harness.waiting import TIMEOUT_S, wait_until
 
 PLAIN_WRITER = {"enable.idempotence": False}
 IDEMPOTENT_WRITER = {"enable.idempotence": True}
 
-_WRITE_INTERVAL_S = 0.01
 _MAX_UNACKNOWLEDGED = 500
 # Give up on a frozen or cut-off broker soon, but never on a record.
-_IMPATIENT = {"socket.timeout.ms": 3000, "socket.connection.setup.timeout.ms": 3000}
-_PERSISTENT_WRITER = {**_IMPATIENT, "request.timeout.ms": 2500, "message.timeout.ms": 0}
+IMPATIENT = {"socket.timeout.ms": 3000, "socket.connection.setup.timeout.ms": 3000}
+_PERSISTENT_WRITER = {**IMPATIENT, "request.timeout.ms": 2500, "message.timeout.ms": 0}
+
+
+def _raise_on(violations: list[str]) -> None:
+    assert not violations, f"{len(violations)} violations:\n" + "\n".join(violations[:20])
 
 
 class Load:
     """Runs within a `with` block. Every writer uses acks=all and writes to every partition."""
 
     def __init__(
-        self, cluster: Cluster, topic: str, writers: Sequence[dict[str, Any]] = (PLAIN_WRITER,)
+        self,
+        cluster: Cluster,
+        topic: str,
+        writers: Sequence[dict[str, Any]] = (PLAIN_WRITER,),
+        interval_s: float = 0.01,
     ) -> None:
         self.cluster = cluster
         self.topic = topic
         self.history = History()
         self.partitions = range(len(cluster.znodes.children(f"/brokers/topics/{topic}/partitions")))
+        self._interval_s = interval_s
+        self._logs: list[Log] = []
         self._bootstrap = ",".join(broker.address for broker in cluster.brokers)
         self._stop_writing = threading.Event()
         self._stop_all = threading.Event()
@@ -71,11 +80,24 @@ class Load:
         self._wait_read(TIMEOUT_S)
         self._stop_all.set()
         self._reader.result()
-        logs = [clients.consume(self.cluster.bootstrap, self.topic, p) for p in self.partitions]
-        violations = self.history.violations(logs)
-        assert not violations, f"{len(violations)} violations:\n" + "\n".join(violations[:20])
+        bootstrap = self.cluster.bootstrap
+        self._logs = [clients.consume(bootstrap, self.topic, p) for p in self.partitions]
+        _raise_on(self.history.violations(self._logs))
+        self.verify_reader(self.history.read)
         for partition in self.partitions:
             self.cluster.wait_identical(self.topic, partition)
+
+    def verify_reader(self, read: Sequence[Seen]) -> None:
+        """After verify(): checks what a reader of the whole topic was given."""
+        _raise_on(self.history.reader_violations(read, self._logs))
+
+    def acknowledged_ends(self) -> dict[int, int]:
+        """The offset after the last acknowledged record, for partitions written to of late."""
+        ends: dict[int, int] = {}
+        for partition, offset, _ in self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]:
+            if offset is not None:
+                ends[partition] = max(ends.get(partition, 0), offset + 1)
+        return ends
 
     def _wait_read(self, timeout_s: float) -> None:
         unread = {seen.value for seen in self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]}
@@ -113,7 +135,7 @@ class Load:
                 self._progress[key] = max(self._progress[key], place)
 
         for number in itertools.count():
-            if self._stop_writing.wait(_WRITE_INTERVAL_S):
+            if self._stop_writing.wait(self._interval_s):
                 break
             client.poll(0)
             if len(places) < _MAX_UNACKNOWLEDGED:
@@ -127,11 +149,11 @@ class Load:
             client.poll(0.05)
 
     def _read(self) -> None:
-        client = clients.consumer(self._bootstrap, {**_IMPATIENT, "fetch.wait.max.ms": 200})
+        client = clients.consumer(self._bootstrap, {**IMPATIENT, "fetch.wait.max.ms": 200})
         client.assign([TopicPartition(self.topic, p, OFFSET_BEGINNING) for p in self.partitions])
         try:
             while not self._stop_all.is_set():
-                for message in client.consume(1000, 0.02):
+                for message in client.consume(1000, 0.05):
                     if not message.error():
                         seen = Seen(message.partition(), message.offset(), message.value())
                         self.history.read.append(seen)

@@ -98,14 +98,20 @@ class Process:
         self.send_signal(signal.SIGCONT)
         self.paused = False
 
-    def terminate(self, clean_statuses: Sequence[int] = (0,)) -> None:
+    def stop(self) -> None:
         """SIGTERM, and fails unless the exit is clean."""
         if self.paused:
             self.resume()
         self.send_signal(signal.SIGTERM)
+        self.wait_clean_exit()
+
+    def wait_clean_exit(self) -> None:
         status = self.wait_exit()
-        if status not in clean_statuses:
+        if not self.is_clean(status):
             raise self._failure(f"answered SIGTERM with status {status}")
+
+    def is_clean(self, status: int) -> bool:
+        return status == 0
 
     def wait_exit(self) -> int:
         """Waits for an exit that the caller expects, and returns its status. A crash fails."""

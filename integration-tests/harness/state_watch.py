@@ -18,6 +18,11 @@ class StateWatch:
         if data and not (self.states and stat.version <= self.states[-1]["znode_version"]):
             self.states.append({**json.loads(data), "znode_version": stat.version})
 
+    @property
+    def leader_changes(self) -> int:
+        leaders = [state["leader"] for state in self.states if state["leader"] >= 0]
+        return sum(old != new for old, new in zip(leaders, leaders[1:]))
+
     def verify(self) -> None:
         states = list(self.states)
         assert states, "the state znode was never seen"
