@@ -198,6 +198,13 @@ static bool refuse_unreadable(struct check *c, enum records_status status)
     return REFUSE(c, errors[status], "The batch is refused: %s.", records_status_text(status));
 }
 
+/* Records can grow to three times their size, when their deltas count from a new base. */
+static bool add_within_limit(struct check *c, const struct record *record)
+{
+    batch_builder_add(c->builder, record);
+    return batch_builder_size(c->builder) <= expansion_limit(c->rules);
+}
+
 static bool read_records(struct check *c, struct slice batch)
 {
     struct record_reader reader;
@@ -211,8 +218,8 @@ static bool read_records(struct check *c, struct slice batch)
         if (record.offset != c->record_count)
             c->offsets_in_order = false;
         record.offset = c->record_count++;
-        if (c->builder)
-            batch_builder_add(c->builder, &record);
+        if (c->builder && !add_within_limit(c, &record))
+            reader.status = RECORDS_TOO_LARGE;
     }
     enum records_status status = record_reader_close(&reader);
     return status == RECORDS_OK || refuse_unreadable(c, status);

@@ -40,8 +40,8 @@ void *wire_new(const struct wire_type *type, struct arena *arena, size_t count);
          (struct name *)wire_new(&name##_type, arena, (size_t)(parent)->field##_count))
 
 /* Declares item, a pointer to each element of parent->field. */
-#define WIRE_EACH(item, parent, field)                   \
-    for (typeof((parent)->field) item = (parent)->field; \
+#define WIRE_EACH(item, parent, field)                     \
+    for (typeof(*(parent)->field) *item = (parent)->field; \
          item && item - (parent)->field < (parent)->field##_count; item++)
 
 /* Takes one message off the front of *input and returns it, or NULL with the reason. Fields that

@@ -6,6 +6,8 @@ enum {
     /* An element of one byte on the wire can take a hundred in memory. */
     MAX_DECODED_BYTES = 128 * 1024 * 1024,
     MAX_STRING_BYTES = INT16_MAX,
+    /* So few are allocated without first asking whether the input can hold them. */
+    FEW_ELEMENTS = 16,
 };
 
 struct decoder {
@@ -102,6 +104,21 @@ decode_value(struct decoder *d, const struct wire_field *field, void *value)
     return false;
 }
 
+/* No more than the bytes that one value of the field, or one element of it, takes on the wire. */
+static size_t least_wire_size(const struct decoder *d, const struct wire_field *field)
+{
+    if (field->kind <= WIRE_UUID)
+        return wire_value_size(field);
+    if (field->kind != WIRE_STRUCT)
+        return 1;
+    size_t size = d->flexible;
+    const struct wire_field *end = field->type->fields + field->type->positional_count;
+    for (const struct wire_field *inner = field->type->fields; inner < end; inner++)
+        if (wire_versions_have(inner->versions, d->version))
+            size += inner->is_array ? 1 : least_wire_size(d, inner);
+    return size;
+}
+
 static bool decode_array(struct decoder *d, const struct wire_field *field, char *member)
 {
     int64_t count;
@@ -111,7 +128,7 @@ static bool decode_array(struct decoder *d, const struct wire_field *field, char
         wire_array_store(member, (struct wire_array){NULL, count < 0 ? -1 : 0});
         return true;
     }
-    if ((size_t)count > d->input.len)
+    if (count > FEW_ELEMENTS && (size_t)count * least_wire_size(d, field) > d->input.len)
         return fail(d, "has more elements than there are bytes left");
     size_t size = wire_value_size(field);
     if ((size_t)count * size > d->memory_left)

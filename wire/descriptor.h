@@ -8,7 +8,7 @@ enum wire_kind {
     WIRE_INT16,
     WIRE_INT32,
     WIRE_INT64,
-    WIRE_UUID,
+    WIRE_UUID, /* The last of a fixed size. */
     WIRE_STRING,
     WIRE_BYTES,
     WIRE_RECORDS,
