@@ -1,11 +1,11 @@
-# The simulator: the broker's own code, linked with integration-tests/sim/world in place of the
-# real outside world.
+# The simulator: the broker's own code, linked with integration-tests/sim in place of the real
+# outside world.
 SIM_DIR := integration-tests/sim
 SIM_SOURCES := $(call sources_in,$(SIM_DIR))
 SIM_TESTS := $(patsubst %.c,$(BUILD)/unit/%,$(filter %_test.c,$(SIM_SOURCES)))
 SIM_LIB := $(BUILD)/libsim.a
 
-$(SIM_LIB): $(call objects_of,$(filter-out %_test.c %/main.c,$(SIM_SOURCES)))
+$(SIM_LIB): $(call objects_of,$(filter-out %_test.c %_real.c %/main.c,$(SIM_SOURCES)))
 
 # A unit test named *_sim_test.c runs in the simulated world too.
 $(BUILD)/unit/%_sim_test: $(BUILD)/obj/%_sim_test.o $(TESTING_LIB) $(SIM_LIB) $(CORE_LIB)
@@ -14,6 +14,12 @@ $(BUILD)/unit/%_sim_test: $(BUILD)/obj/%_sim_test.o $(TESTING_LIB) $(SIM_LIB) $(
 $(SIM_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/%.o $(TESTING_LIB) $(SIM_LIB) $(CORE_LIB)
 	$(link_program)
 
+# The tests of the simulated ZooKeeper, for test_zookeeper_model.py to run on a real one.
+CONFORMANCE := $(BUILD)/unit/zookeeper-conformance
+$(CONFORMANCE): $(call objects_of,$(addprefix $(SIM_DIR)/zookeeper/,conformance_test.c stage_real.c)) \
+                $(TESTING_LIB) $(CORE_LIB) $(WORLD_LIB)
+	$(link_program)
+test-integration: $(CONFORMANCE)
+
 .PHONY: test-sim
-test-sim: $(SIM_TESTS)
-	$(Q)set -e; for test in $(SIM_TESTS); do $$test; done
+test-sim: $(SIM_TESTS:%=%.run)
