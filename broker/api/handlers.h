@@ -13,5 +13,11 @@
 /* Groups and producers. */
 
 /* Settings and access. */
+request_handler handle_describe_configs;
+request_handler handle_alter_configs;
+request_handler handle_incremental_alter_configs;
+request_handler handle_describe_acls;
+request_handler handle_create_acls;
+request_handler handle_delete_acls;
 
 /* Log directories. */

@@ -17,6 +17,12 @@ static const struct api apis[API_KEY_LIMIT] = {
     /* Groups and producers. */
 
     /* Settings and access. */
+    API(DESCRIBE_CONFIGS, 4, handle_describe_configs),
+    API(ALTER_CONFIGS, 2, handle_alter_configs),
+    API(INCREMENTAL_ALTER_CONFIGS, 1, handle_incremental_alter_configs),
+    API(DESCRIBE_ACLS, 3, handle_describe_acls),
+    API(CREATE_ACLS, 3, handle_create_acls),
+    API(DELETE_ACLS, 3, handle_delete_acls),
 
     /* Log directories. */
 };

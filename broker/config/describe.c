@@ -102,25 +102,56 @@ static void add_description(struct builder *builder, const struct setting *setti
     builder->synonym_count = 0;
 }
 
-struct config_descriptions config_describe_topic(const struct broker_config *config,
-                                                 const struct overrides *own, struct arena *arena)
+struct config_descriptions config_describe_topic_defaults(const struct broker_config *config,
+                                                          struct arena *arena)
 {
     struct builder builder = builder_for(config, SCOPE_TOPIC, arena);
     struct setting_cursor cursor = {0};
     for (const struct setting *setting; (setting = setting_next(&cursor));) {
         if (!setting->topic_name)
             continue;
-        struct problem problem;
-        const char *text = overrides_get(own, setting->topic_name);
-        if (text && setting_check(setting, slice_from(text), &problem))
-            add_synonym(&builder, setting->topic_name, setting_canonical(setting, text, arena),
-                        CONFIG_FROM_TOPIC);
-        else
-            text = config_resolved_text(config->state, setting, arena);
         add_broker_synonyms(&builder, setting);
-        add_description(&builder, setting, SCOPE_TOPIC, text);
+        add_description(&builder, setting, SCOPE_TOPIC,
+                        config_resolved_text(config->state, setting, arena));
     }
     return builder.list;
+}
+
+static void lay_over(struct config_description *described, const char *text, struct arena *arena)
+{
+    struct problem problem;
+    const struct setting *setting =
+        setting_accept(SCOPE_TOPIC, slice_from(described->name), slice_from(text), &problem);
+    if (!setting)
+        return;
+    size_t inherited = described->synonym_count++;
+    struct config_synonym *synonyms = ARENA_NEW(arena, struct config_synonym, inherited + 1);
+    memcpy(synonyms + 1, described->synonyms, inherited * sizeof *synonyms);
+    described->value = setting_canonical(setting, text, arena);
+    described->source = CONFIG_FROM_TOPIC;
+    described->synonyms = synonyms;
+    synonyms[0] = (struct config_synonym){described->name, described->value, CONFIG_FROM_TOPIC};
+}
+
+struct config_descriptions config_describe_over(struct config_descriptions defaults,
+                                                const struct overrides *own, struct arena *arena)
+{
+    if (own->entries.count == 0)
+        return defaults;
+    struct config_description *items = ARENA_NEW(arena, struct config_description, defaults.count);
+    for (size_t i = 0; i < defaults.count; i++) {
+        items[i] = defaults.items[i];
+        const char *text = overrides_get(own, items[i].name);
+        if (text)
+            lay_over(&items[i], text, arena);
+    }
+    return (struct config_descriptions){items, defaults.count};
+}
+
+struct config_descriptions config_describe_topic(const struct broker_config *config,
+                                                 const struct overrides *own, struct arena *arena)
+{
+    return config_describe_over(config_describe_topic_defaults(config, arena), own, arena);
 }
 
 struct config_descriptions config_describe_broker(const struct broker_config *config,

@@ -10,6 +10,7 @@ enum config_source {
     CONFIG_FROM_DYNAMIC_DEFAULT = 3,
     CONFIG_FROM_STATIC = 4,
     CONFIG_FROM_DEFAULT = 5,
+    CONFIG_FROM_LOGGER = 6,
 };
 
 struct config_synonym {
@@ -38,6 +39,12 @@ struct config_descriptions {
 /* Results come from arena, and point into config and own: use them within the turn. */
 struct config_descriptions config_describe_topic(const struct broker_config *config,
                                                  const struct overrides *own, struct arena *arena);
+/* The two steps of that, so that many topics can share the first. */
+struct config_descriptions config_describe_topic_defaults(const struct broker_config *config,
+                                                          struct arena *arena);
+struct config_descriptions config_describe_over(struct config_descriptions defaults,
+                                                const struct overrides *own, struct arena *arena);
+
 struct config_descriptions config_describe_broker(const struct broker_config *config,
                                                   struct arena *arena);
 /* Only what is set for every broker of the cluster. */

@@ -1,0 +1,31 @@
+/* What a request about settings names: a topic, a broker, every broker, or a broker's logging. */
+#pragma once
+#include "api/request.h"
+#include "config/edit.h"
+
+/* Kafka's numbers. */
+enum resource_type {
+    RESOURCE_TOPIC = 2,
+    RESOURCE_BROKER = 4,
+    RESOURCE_BROKER_LOGGER = 8,
+};
+
+struct config_resource {
+    int8_t type;
+    struct slice name;
+    const char *path;        /* Its znode; NULL for logging, which is not stored. */
+    enum config_layer layer; /* Of RESOURCE_BROKER. */
+};
+
+/* Checks type and name, and fills in the rest from the request's arena. */
+enum kafka_error config_resource_find(struct request *request, struct config_resource *resource,
+                                      struct problem *problem);
+
+/* The same for equal resources, as a map key. */
+struct slice config_resource_key(struct request *request, const struct config_resource *resource);
+
+/* Kafka has a logger for each class. Here there is only the root, whose level is the broker's. */
+#define ROOT_LOGGER "root"
+const char *logger_level(const struct os *os);
+enum kafka_error logger_edit(struct broker *broker, struct config_edits edits, bool validate_only,
+                             struct problem *problem);
