@@ -20,11 +20,6 @@ struct config_changes {
     struct timer purge_timer;
 };
 
-static bool interrupted(const struct zk_result *result)
-{
-    return result->error == ZK_ABANDONED || result->error == ZK_SESSION_ENDED;
-}
-
 static bool parse_number(const char *name, int32_t *number)
 {
     struct slice prefix = SLICE(ZK_CONFIG_CHANGE_PREFIX);
@@ -68,7 +63,7 @@ static void purge(void *arg)
 static void notification_read(void *arg, const struct zk_result *result)
 {
     struct config_changes *changes = arg;
-    if (interrupted(result))
+    if (zk_cut_short(result))
         return;
     struct arena arena = {0};
     struct problem problem;
@@ -83,7 +78,7 @@ static void notification_read(void *arg, const struct zk_result *result)
 static void listed(void *arg, const struct zk_result *result)
 {
     struct config_changes *changes = arg;
-    if (interrupted(result))
+    if (zk_cut_short(result))
         return;
     if (result->error) {
         note_warn(changes->os, "Cannot list " ZK_CONFIG_CHANGES ": %s; trying again",

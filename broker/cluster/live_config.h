@@ -25,7 +25,8 @@ void live_config_observe(struct live_config *live, struct live_config_observer *
 const struct topic_config *live_config_topic(struct live_config *live, struct slice topic);
 
 /* Reads these topics' settings afresh, as a new topic comes without a notification. Keeps trying
- * through outages. done runs once, never inside this call, and not at all after a stop. */
+ * through outages. done may be NULL; it runs once, never inside this call, and not at all after a
+ * stop. */
 void live_config_refresh(struct live_config *live, const struct slice *topics, size_t count,
                          os_cb *done, void *arg);
 

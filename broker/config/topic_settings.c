@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/state.h"
 #include "config/table.h"
 
 enum kafka_error topic_settings_add(struct overrides *own, struct slice name, struct slice value,
@@ -17,11 +18,21 @@ enum kafka_error topic_settings_add(struct overrides *own, struct slice name, st
     return KAFKA_NONE;
 }
 
+static void restore(const struct broker_config *config, const char *name,
+                    struct topic_config *resolved)
+{
+    const struct setting *setting = setting_find(SCOPE_TOPIC, slice_from(name));
+    setting_store(setting, config_text(config->state, setting), resolved, NULL);
+}
+
 bool topic_settings_resolve(const struct broker_config *config, const struct overrides *own,
                             struct arena *arena, struct topic_config *resolved,
                             struct problem *problem)
 {
     *resolved = config->topic_defaults;
+    /* Unfolds the timestamp limits, so that the topic's general one can replace the broker's. */
+    restore(config, "message.timestamp.before.max.ms", resolved);
+    restore(config, "message.timestamp.after.max.ms", resolved);
     bool valid = true;
     VEC_EACH (entry, &own->entries) {
         struct problem later;
