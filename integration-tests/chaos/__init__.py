@@ -1,0 +1,1 @@
+"""Seeded faults on real processes under load. docs/testing.md describes a run."""

@@ -1,0 +1,102 @@
+"""A consumer group that reads and commits throughout, and checks that no commit is forgotten."""
+
+import threading
+import time
+from typing import Any
+
+from confluent_kafka import KafkaException, TopicPartition
+
+from harness import clients, wait_until
+from harness.history import Seen
+from harness.load import IMPATIENT
+
+_MEMBERS = 2
+_TURN_S = 0.3
+_SETTINGS = {
+    **IMPATIENT,
+    "group.id": "chaos",
+    "session.timeout.ms": 6000,
+    "heartbeat.interval.ms": 500,
+    "max.poll.interval.ms": 30_000,
+    "fetch.wait.max.ms": 300,
+    "coordinator.query.interval.ms": 1000,
+}
+
+
+class Group:
+    def __init__(self, bootstrap: str, topic: str, partitions: int) -> None:
+        self.read: list[Seen] = []
+        self.commits = 0
+        self.violations: list[str] = []
+        self._topic = topic
+        self._committed = dict.fromkeys(range(partitions), -1)
+        # A commit that failed or was retried may still be in a socket, and land after a later one.
+        self._may_land_late: set[tuple[int, int]] = set()
+        self._stopping = threading.Event()
+        self._members = [
+            threading.Thread(target=self._run_member, args=(bootstrap,), daemon=True)
+            for _ in range(_MEMBERS)
+        ]
+        for member in self._members:
+            member.start()
+
+    def wait_committed(self, offsets: dict[int, int], timeout_s: float) -> None:
+        """Waits until the group has committed at least these offsets, by partition."""
+
+        def reached() -> bool:
+            assert not self.violations, "\n".join(self.violations)
+            assert all(member.is_alive() for member in self._members), "a group member has failed"
+            return all(self._committed[p] >= offset for p, offset in offsets.items())
+
+        wait_until(reached, f"the group to commit {offsets}", timeout_s)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        wait_until(lambda: not any(m.is_alive() for m in self._members), "the group to leave")
+
+    def _run_member(self, bootstrap: str) -> None:
+        client = clients.consumer(bootstrap, _SETTINGS)
+        uncommitted: dict[int, int] = {}
+        client.subscribe([self._topic], on_revoke=lambda *_: uncommitted.clear())
+        while not self._stopping.wait(_TURN_S):
+            # One at a time: a batch could hold records from before a revocation.
+            while (message := client.poll(0)) is not None:
+                if not message.error():
+                    self.read.append(Seen(message.partition(), message.offset(), message.value()))
+                    uncommitted[message.partition()] = message.offset() + 1
+            if uncommitted and self._check_committed(client, list(uncommitted)):
+                self._commit(client, uncommitted)
+        client.close()
+
+    def _check_committed(self, client: Any, partitions: list[int]) -> bool:
+        """False if the coordinator did not answer."""
+        expected = dict(self._committed)
+        try:
+            answers = client.committed([TopicPartition(self._topic, p) for p in partitions], 2)
+        except KafkaException:
+            return False
+        for answer in answers:
+            partition, offset = answer.partition, max(answer.offset, -1)
+            forgotten = not answer.error and offset < expected[partition]
+            if forgotten and (partition, offset) not in self._may_land_late:
+                self.violations.append(
+                    f"the group committed {partition}:{expected[partition]}, then was told {offset}"
+                )
+        return True
+
+    def _commit(self, client: Any, uncommitted: dict[int, int]) -> None:
+        asked = [TopicPartition(self._topic, p, offset) for p, offset in uncommitted.items()]
+        fresh = set(uncommitted.items()) - self._may_land_late
+        self._may_land_late |= fresh
+        began = time.monotonic()
+        try:
+            answers = client.commit(offsets=asked, asynchronous=False)
+        except KafkaException:
+            return
+        retried = time.monotonic() - began > 1
+        for answer in answers:
+            if not answer.error:
+                self.commits += 1
+                self._committed[answer.partition] = uncommitted.pop(answer.partition)
+                if not retried and (answer.partition, answer.offset) in fresh:
+                    self._may_land_late.remove((answer.partition, answer.offset))

@@ -1,0 +1,140 @@
+"""One run: a cluster under load, rounds of faults, and then the checks."""
+
+import itertools
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from random import Random
+from typing import Optional, Sequence
+
+from chaos.faults import PARTITIONS, REASSIGNMENTS, REPLICAS, TOPIC, Fault, Round, say
+from chaos.group import Group
+from chaos.network import Network
+from harness import Cluster, ZooKeeper, wait_until
+from harness.load import IDEMPOTENT_WRITER, PLAIN_WRITER, Load
+from harness.ports import LOOPBACK
+from harness.state_watch import StateWatch
+
+_BROKERS = REPLICAS + 1  # One to spare, for reassignments.
+_RECOVERY_TIMEOUT_S = 120
+_SETTINGS = {
+    "default.replication.factor": REPLICAS,
+    "offsets.topic.replication.factor": REPLICAS,
+    "min.insync.replicas": 2,
+    # Short timers, so that faults of a few seconds fall on both sides of each.
+    "zookeeper.session.timeout.ms": 4000,
+    "replica.lag.time.max.ms": 2000,
+    "replica.socket.timeout.ms": 3000,
+    "controller.socket.timeout.ms": 3000,
+    "leader.imbalance.check.interval.seconds": 10,
+    "log.segment.bytes": 64 * 1024,
+    "offsets.topic.segment.bytes": 64 * 1024,
+}
+_HOLDS_S = (0.3, 1.5, 3.5, 7)
+
+
+def _start_cluster(folder: Path, network: Optional[Network], cleanup: ExitStack) -> Cluster:
+    def host() -> str:
+        return network.add_host() if network else LOOPBACK
+
+    zookeeper = cleanup.enter_context(ZooKeeper(folder, [host() for _ in range(3)]))
+    cluster = Cluster(folder, zookeeper, 0, _SETTINGS)
+    for _ in range(_BROKERS):
+        cluster.add_broker(host=host())
+    if network:
+        for server in zookeeper.servers:
+            server.wrapper = network.wrapper(server.host)
+        for broker in cluster.brokers:
+            broker.wrapper = network.wrapper(broker.host)
+    zookeeper.start()
+    cluster.start().create_topic(TOPIC, PARTITIONS)
+    return cluster
+
+
+def _draw(faults: Sequence[Fault], rng: Random) -> list[Fault]:
+    """One to three faults in the order in which they strike, of which at most one loses data."""
+    drawn = rng.choices(faults, [fault.weight for fault in faults], k=rng.randint(1, 3))
+    for extra in [fault for fault in drawn if fault.loses_data][1:]:
+        drawn.remove(extra)
+    return sorted(drawn, key=lambda fault: not fault.needs_zookeeper)
+
+
+class Run:
+    """After a failure nothing is stopped in good order: the servers die with this process."""
+
+    def __init__(self, folder: Path, network: Optional[Network], cleanup: ExitStack) -> None:
+        self.network = network
+        self.cluster = _start_cluster(folder, network, cleanup)
+        self.watches = [StateWatch(self.cluster, TOPIC, p) for p in range(PARTITIONS)]
+        self.load = Load(self.cluster, TOPIC, [PLAIN_WRITER, IDEMPOTENT_WRITER], interval_s=0.025)
+        self.group = Group(self.cluster.bootstrap, TOPIC, PARTITIONS)
+        self.struck: Counter[str] = Counter()
+
+    def strike(self, faults: Sequence[Fault], seed: int, seconds: float) -> None:
+        self._wait_service()
+        deadline = time.monotonic() + seconds
+        for number in itertools.count(1):
+            # A generator for each round, so that one round's luck does not shift the next.
+            self._play_round(number, faults, Random(f"{seed} {number}"))
+            if time.monotonic() > deadline:
+                return
+
+    def verify(self) -> None:
+        say("check the history and the replicas")
+        self._wait_full_isr()
+        self.load.verify()
+        self._wait_group()
+        self.group.stop()
+        self.load.verify_reader(self.group.read)
+        for watch in self.watches:
+            watch.verify()
+        wait_until(self._no_stray_replica, "reassigned replicas to be deleted")
+        self.cluster.close()
+
+    def summary(self) -> str:
+        leader_changes = sum(watch.leader_changes for watch in self.watches)
+        return (
+            f"{sum(self.struck.values())} faults: "
+            + ", ".join(f"{name} {count}" for name, count in self.struck.most_common())
+            + f"\n{leader_changes} leader changes, {len(self.load.history.acknowledged)} records"
+            f" acknowledged, {self.group.commits} offsets committed"
+        )
+
+    def _play_round(self, number: int, faults: Sequence[Fault], rng: Random) -> None:
+        drawn = _draw(faults, rng)
+        if any(fault.loses_data for fault in drawn):
+            self._wait_full_isr()
+        say(f"-- round {number}")
+        this = Round(self.cluster, self.network, rng)
+        for fault in drawn:
+            fault.strike(this)
+            self.struck[fault.name] += 1
+            this.pause(1.5)
+        time.sleep(rng.choice(_HOLDS_S))
+        this.heal()
+        self._wait_service()
+
+    def _wait_service(self) -> None:
+        """Once the faults have ended, everything must work again unaided."""
+        self.cluster.zookeeper.start()
+        self.cluster.wait_membership()
+        self.load.wait_progress(_RECOVERY_TIMEOUT_S)
+        self._wait_group()
+        wait_until(lambda: not self.cluster.znodes.stat(REASSIGNMENTS), "the reassignment to end")
+
+    def _wait_group(self) -> None:
+        self.group.wait_committed(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)
+
+    def _wait_full_isr(self) -> None:
+        znodes = self.cluster.znodes
+        for topic in znodes.children("/brokers/topics"):
+            for partition in znodes.children(f"/brokers/topics/{topic}/partitions"):
+                self.cluster.wait_isr(topic, partition=int(partition))
+
+    def _no_stray_replica(self) -> bool:
+        return not any(
+            broker.partition_dir(TOPIC, partition).exists()
+            for partition in range(PARTITIONS)
+            for broker in self.cluster.others(*self.cluster.replicas(TOPIC, partition))
+        )
