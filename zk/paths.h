@@ -23,7 +23,7 @@
  * with the same data. It gives that one registration a name, by which a crashed broker's is
  * removed. */
 #define ZK_REGISTRATIONS ZK_ODRADEK "/registrations"
-/* A persistent ID for each broker, without data. The registering multi of a start that may have
- * lost writes sets it: unless its version is 0, its mzxid is the broker epoch of the latest such
- * start. */
+/* zk/eligibility_nodes.h describes these. */
 #define ZK_UNCLEAN_STARTS ZK_ODRADEK "/unclean_starts"
+#define ZK_ELIGIBLE ZK_ODRADEK "/eligible"
+#define ZK_LOG_ENDS ZK_ODRADEK "/log_ends"

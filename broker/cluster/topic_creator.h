@@ -16,4 +16,5 @@ struct topic_creator *topic_creator_new(struct os *os, struct zk_client *zk,
  * under way. Returns what Metadata should say: LEADER_NOT_AVAILABLE, or why it cannot be made. */
 enum kafka_error topic_creator_auto_create(struct topic_creator *creator, struct slice topic);
 
+/* Accepts NULL. */
 void topic_creator_free(struct topic_creator *creator);

@@ -1,0 +1,33 @@
+/* The controller's own znodes, and those through which brokers and operators address it.
+ * Whatever a reader returns is in its arena. */
+#pragma once
+#include "wire/base/problem.h"
+#include "zk/ids.h"
+
+#define ZK_NO_FEATURES "{\"features\":{},\"version\":2,\"status\":1}"
+
+struct slice zk_controller_encode(struct arena *arena, int32_t broker_id, int64_t timestamp_ms);
+bool zk_controller_decode(struct slice json, int32_t *broker_id, struct problem *problem);
+
+bool zk_log_dir_event_decode(struct slice json, int32_t *broker_id, struct problem *problem);
+
+struct slice zk_producer_block_encode(struct arena *arena, int32_t broker_id, int64_t first_id,
+                                      int64_t last_id);
+/* *last_id is -1 if no block was ever given out. */
+bool zk_producer_block_decode(struct slice json, int64_t *last_id, struct problem *problem);
+
+/* What /admin/reassign_partitions and /admin/preferred_replica_election list. */
+struct zk_admin_entry {
+    struct slice topic;
+    int32_t index;
+    struct ids replicas; /* Of a reassignment. Unchecked, so that the others can go ahead. */
+};
+
+struct zk_admin_list {
+    struct zk_admin_entry *entries;
+    size_t count;
+};
+
+struct slice zk_reassignments_encode(struct arena *arena, struct zk_admin_list list);
+bool zk_admin_list_decode(struct arena *arena, struct slice json, bool with_replicas,
+                          struct zk_admin_list *list, struct problem *problem);
