@@ -1,0 +1,44 @@
+/* A partition's folder: its name, and the files in it. On a worker, unless noted. */
+#pragma once
+#include "log/segment.h"
+
+enum folder_kind {
+    FOLDER_FOREIGN,
+    FOLDER_CURRENT,
+    FOLDER_FUTURE, /* On its way from another log directory. */
+    FOLDER_DELETED,
+};
+
+/* Any thread. */
+enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_t *partition);
+/* For a folder of the last two kinds. State thread only; the caller frees it. */
+char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
+                         enum folder_kind kind);
+
+/* With an empty first segment, all as part of the next commit. */
+void folder_create(struct io *io, const char *folder, struct uuid topic_id);
+/* Zero if there is none. */
+struct uuid folder_read_topic_id(struct io *io, const char *folder);
+void folder_replace_topic_id(struct io *io, const char *folder, struct uuid topic_id);
+
+/* Offsets, in rising order. */
+struct folder_files {
+    VEC(int64_t) segments;
+    VEC(int64_t) snapshots;
+};
+
+struct folder_files folder_list(struct io *io, const char *folder);
+/* Likewise, but first finishes or undoes what a crash interrupted. */
+struct folder_files folder_tidy(struct io *io, const char *folder);
+void folder_files_free(struct folder_files *files);
+
+/* Puts the synced files of the segment bases[0] that end in .cleaned in the place of the segments
+ * at bases, by Kafka's steps. */
+void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count);
+
+/* Copies a range of a segment to a file that nothing reads or removes, and returns its path. */
+const char *folder_keep_aside(struct io *io, const char *folder, int64_t base, int64_t position,
+                              int64_t end_position);
+
+/* Removes some of its files. Returns true once the folder itself is gone. */
+bool folder_remove_some(struct io *io, const char *folder);
