@@ -11,6 +11,18 @@
 /* Requests to the controller. */
 
 /* Groups and producers. */
+request_handler handle_find_coordinator;
+request_handler handle_join_group;
+request_handler handle_sync_group;
+request_handler handle_heartbeat;
+request_handler handle_leave_group;
+request_handler handle_offset_commit;
+request_handler handle_offset_fetch;
+request_handler handle_offset_delete;
+request_handler handle_describe_groups;
+request_handler handle_list_groups;
+request_handler handle_delete_groups;
+request_handler handle_init_producer_id;
 
 /* Settings and access. */
 request_handler handle_describe_configs;

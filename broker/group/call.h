@@ -8,8 +8,9 @@ struct group_call {
     struct slice client_id;
     const char *client_host;
     const void *request; /* The API's struct NAME_request. */
-    void *response; /* Its struct NAME_response. It may point into the group, until done ends. */
+    void *response;      /* Its struct NAME_response, which may point into a group. */
     struct arena *arena;
+    /* Must be finished with the response when it returns, and must not start another call. */
     void (*done)(struct group_call *call);
     struct list link;
 };

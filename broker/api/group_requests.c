@@ -1,0 +1,46 @@
+/* The requests that go to the group coordinator as they are. */
+#include "api/handlers.h"
+#include "group/groups.h"
+
+struct forwarded {
+    struct group_call call;
+    struct request *request;
+};
+
+static void reply(struct group_call *call)
+{
+    request_reply(CONTAINER_OF(call, struct forwarded, call)->request);
+}
+
+static void forward(struct broker *broker, struct request *request, group_service *serve)
+{
+    struct forwarded *forwarded = ARENA_NEW(&request->arena, struct forwarded, 1);
+    forwarded->request = request;
+    forwarded->call = (struct group_call){
+        .version = request->version,
+        .client_id = request->client_id,
+        .client_host = request->client_host,
+        .request = request->body,
+        .response = request->response,
+        .arena = &request->arena,
+        .done = reply,
+    };
+    serve(broker->groups, &forwarded->call);
+}
+
+#define FORWARD(handler, service)                                \
+    void handler(struct broker *broker, struct request *request) \
+    {                                                            \
+        forward(broker, request, service);                       \
+    }
+
+FORWARD(handle_join_group, groups_join)
+FORWARD(handle_sync_group, groups_sync)
+FORWARD(handle_heartbeat, groups_heartbeat)
+FORWARD(handle_leave_group, groups_leave)
+FORWARD(handle_offset_commit, groups_commit_offsets)
+FORWARD(handle_offset_fetch, groups_fetch_offsets)
+FORWARD(handle_offset_delete, groups_delete_offsets)
+FORWARD(handle_describe_groups, groups_describe)
+FORWARD(handle_list_groups, groups_list)
+FORWARD(handle_delete_groups, groups_delete)

@@ -1,0 +1,157 @@
+#include "group/records.h"
+
+enum {
+    OFFSET_KEY_VERSION = 1,
+    ROSTER_KEY_VERSION = 2,
+    OFFSET_VALUE_VERSION = 3,
+    EXPIRING_OFFSET_VALUE_VERSION = 1, /* The only one with an expiry time. */
+    ROSTER_VALUE_VERSION = 3,
+    NEWEST_VALUE_VERSION = 4,
+    VERSION_BYTES = sizeof(int16_t),
+};
+
+struct versioned {
+    const struct wire_type *type;
+    int16_t version;
+    const void *message;
+};
+
+static void encode(struct versioned part, struct chain *out)
+{
+    store_i16(buf_extend(&out->memory, VERSION_BYTES), part.version);
+    wire_encode(part.type, part.version, part.message, out);
+}
+
+static void add_record(struct batch_builder *batch, int64_t wall_ms, struct versioned key,
+                       struct versioned value)
+{
+    struct chain both = {0};
+    encode(key, &both);
+    size_t key_len = both.memory.len;
+    if (value.message)
+        encode(value, &both);
+    batch_builder_append(batch, wall_ms, (struct slice){both.memory.data, key_len},
+                         value.message ? slice_skip(buf_slice(&both.memory), key_len) : SLICE_NULL);
+    chain_free(&both);
+}
+
+void group_records_add_offset(struct batch_builder *batch, int64_t wall_ms,
+                              const struct offset_commit_key *key,
+                              const struct offset_commit_value *value)
+{
+    bool expires = value && value->expire_timestamp != NO_TIMESTAMP;
+    int16_t version = expires ? EXPIRING_OFFSET_VALUE_VERSION : OFFSET_VALUE_VERSION;
+    add_record(batch, wall_ms, (struct versioned){&offset_commit_key_type, OFFSET_KEY_VERSION, key},
+               (struct versioned){&offset_commit_value_type, version, value});
+}
+
+static struct group_metadata_value *snapshot(const struct roster *roster, struct arena *arena)
+{
+    struct group_metadata_value *value = ARENA_NEW(arena, struct group_metadata_value, 1);
+    value->protocol_type = roster->protocol_type;
+    value->generation = roster->generation;
+    value->protocol = roster->protocol_name;
+    value->leader = roster->leader ? roster->leader->id : SLICE_NULL;
+    value->current_state_timestamp = roster->state_since_wall_ms;
+    struct group_metadata_value_member *stored =
+        WIRE_ARRAY(arena, value, members, group_metadata_value_member, roster_size(roster));
+    ROSTER_EACH (member, roster)
+        *stored++ = (struct group_metadata_value_member){
+            .member_id = member->id,
+            .group_instance_id = member->instance_id,
+            .client_id = member->client_id,
+            .client_host = member->client_host,
+            .rebalance_timeout = member->rebalance_timeout_ms,
+            .session_timeout = member->session_timeout_ms,
+            .subscription = member_metadata(member, roster->protocol_name),
+            .assignment = member->assignment,
+        };
+    return value;
+}
+
+void group_records_add_roster(struct batch_builder *batch, int64_t wall_ms, struct slice group_id,
+                              const struct roster *roster)
+{
+    struct arena arena = {0};
+    struct group_metadata_key key = {.group = group_id};
+    add_record(batch, wall_ms,
+               (struct versioned){&group_metadata_key_type, ROSTER_KEY_VERSION, &key},
+               (struct versioned){&group_metadata_value_type, ROSTER_VALUE_VERSION,
+                                  roster ? snapshot(roster, &arena) : NULL});
+    arena_free(&arena);
+}
+
+/* NULL if it is malformed, or of a version that we do not know. */
+static const void *decode(const struct wire_type *type, struct slice bytes, struct arena *arena)
+{
+    if (bytes.len < VERSION_BYTES)
+        return NULL;
+    int16_t version = load_i16(bytes.data);
+    if (version < 0 || version > NEWEST_VALUE_VERSION)
+        return NULL;
+    struct slice input = slice_skip(bytes, VERSION_BYTES);
+    struct problem problem;
+    return wire_decode(type, version, &input, arena, &problem);
+}
+
+struct group_record group_record_read(struct slice key, struct slice value, struct arena *arena)
+{
+    struct group_record record = {.kind = GROUP_RECORD_UNREADABLE};
+    if (key.len < VERSION_BYTES)
+        return record;
+
+    int16_t version = load_i16(key.data);
+    if (version < 0 || version > ROSTER_KEY_VERSION) {
+        record.kind = GROUP_RECORD_FOREIGN;
+    } else if (version == ROSTER_KEY_VERSION) {
+        const struct group_metadata_key *read = decode(&group_metadata_key_type, key, arena);
+        record.roster = decode(&group_metadata_value_type, value, arena);
+        if (read && (record.roster || !value.data)) {
+            record.kind = GROUP_RECORD_ROSTER;
+            record.key.group = read->group;
+        }
+    } else {
+        const struct offset_commit_key *read = decode(&offset_commit_key_type, key, arena);
+        record.offset = decode(&offset_commit_value_type, value, arena);
+        if (read && (record.offset || !value.data)) {
+            record.kind = GROUP_RECORD_OFFSET;
+            record.key = *read;
+        }
+    }
+    return record;
+}
+
+static void restore_member(struct roster *roster, const struct group_metadata_value_member *stored)
+{
+    /* Old versions of Kafka could store an instance twice. The other member will join again. */
+    struct slice instance_id = stored->group_instance_id;
+    if (map_get(&roster->members_by_id, stored->member_id) ||
+        (instance_id.data && map_get(&roster->members_by_instance, instance_id)))
+        return;
+
+    struct member *member = roster_add(roster, stored->member_id, instance_id);
+    owned_slice_set(&member->client_id, stored->client_id);
+    owned_slice_set(&member->client_host, stored->client_host);
+    owned_slice_set(&member->assignment, stored->assignment);
+    member->session_timeout_ms = stored->session_timeout;
+    member->rebalance_timeout_ms =
+        stored->rebalance_timeout < 0 ? stored->session_timeout : stored->rebalance_timeout;
+    struct join_group_request_protocol offer = {roster->protocol_name, stored->subscription};
+    roster_set_offers(roster, member, &offer, 1);
+}
+
+void roster_restore(struct roster *roster, const struct group_metadata_value *stored)
+{
+    roster->state = stored->members_count ? GROUP_STABLE : GROUP_EMPTY;
+    roster->state_since_wall_ms = stored->current_state_timestamp;
+    roster->generation = stored->generation;
+    if (stored->protocol_type.len)
+        owned_slice_set(&roster->protocol_type, stored->protocol_type);
+    owned_slice_set(&roster->protocol_name, stored->protocol);
+    WIRE_EACH (member, stored, members)
+        restore_member(roster, member);
+
+    struct member *leader = map_get(&roster->members_by_id, stored->leader);
+    if (leader)
+        roster->leader = leader;
+}
