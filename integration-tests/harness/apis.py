@@ -255,3 +255,48 @@ OFFSET_FOR_LEADER_EPOCH = Api(
                 end_offset int64
     """,
 )
+
+DELETE_RECORDS = Api(
+    key=21,
+    flexible=2,
+    request="""
+        topics []
+            name string
+            partitions []
+                partition int32
+                offset int64
+        timeout_ms int32 =30000
+    """,
+    response="""
+        throttle_time_ms int32
+        topics []
+            name string
+            partitions []
+                partition int32
+                low_watermark int64
+                error int16
+    """,
+)
+
+DESCRIBE_CLUSTER = Api(
+    key=60,
+    flexible=0,
+    request="""
+        include_cluster_authorized_operations bool
+        endpoint_type int8 1+ =1
+    """,
+    response="""
+        throttle_time_ms int32
+        error int16
+        error_message string?
+        endpoint_type int8 1+
+        cluster_id string
+        controller_id int32
+        brokers []
+            node_id int32
+            host string
+            port int32
+            rack string?
+        cluster_authorized_operations int32
+    """,
+)

@@ -57,6 +57,13 @@ class Broker(Process):
     def address(self) -> str:
         return f"{self.host}:{self.port}"
 
+    def add_listener(self, name: str) -> int:
+        """Adds a second listener, which brokers do not use, and returns its port."""
+        port = free_port()
+        self.settings["listeners"] = f"PLAINTEXT://{self.address},{name}://{self.host}:{port}"
+        self.settings["listener.security.protocol.map"] = f"PLAINTEXT:PLAINTEXT,{name}:PLAINTEXT"
+        return port
+
     def start(self, wait: bool = True) -> None:
         self.settings_path.write_text(
             "".join(f"{k}={setting_text(v)}\n" for k, v in self.settings.items() if v is not None)

@@ -194,6 +194,16 @@ class Cluster:
                 wait_until(lambda: _count_led(connection, name) == count, what)
         return name
 
+    def create_topic_with_controller_at(
+        self, name: str, place: int, settings: Optional[Settings] = None
+    ) -> list[Broker]:
+        """Creates one partition on every broker, and returns its replicas. Place 0 leads."""
+        controller = self.controller()
+        replicas = self.others(controller)
+        replicas.insert(place, controller)
+        self.create_topic(name, assignment=[[broker.id for broker in replicas]], settings=settings)
+        return replicas
+
     def wait_identical(self, topic: str, partition: int = 0) -> bytes:
         """Waits until every replica's segments hold the same bytes, and returns them."""
         replicas = self.replicas(topic, partition)

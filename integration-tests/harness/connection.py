@@ -56,8 +56,12 @@ def only_partition(response: Message) -> Message:
 class Connection:
     """Every response must come in its request's turn, and decode to its last byte."""
 
-    def __init__(self, host: str, port: int, timeout_s: float = TIMEOUT_S) -> None:
-        self.socket = socket.create_connection((host, port), timeout_s)
+    def __init__(
+        self, host: str, port: int, timeout_s: float = TIMEOUT_S, source: str = ""
+    ) -> None:
+        self.socket = socket.create_connection(
+            (host, port), timeout_s, (source, 0) if source else None
+        )
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._last_id = 0
         self._awaited: deque[tuple[int, Api, int]] = deque()
