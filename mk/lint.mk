@@ -39,6 +39,9 @@ lint-java:
 tidy: $(GENERATED)
 	@$(MAKE) --keep-going --output-sync $(addsuffix .tidy,$(filter %.c,$(or $(FILES),$(C_FILES))))
 
+# How far the analyser explores one function. Clang's own 225000 takes four times as long.
+ANALYZER_NODES ?= 25000
+TIDY_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 %.c.tidy: %.c
-	$(Q)output=$$(clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(WARNINGS) 2>&1) || \
+	$(Q)output=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || \
 	    { printf '%s\n' "$$output"; exit 1; }
