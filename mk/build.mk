@@ -9,7 +9,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 endif
 
-ifeq ($(filter -j%,$(MAKEFLAGS)),)
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
