@@ -21,5 +21,15 @@ $(CONFORMANCE): $(call objects_of,$(addprefix $(SIM_DIR)/zookeeper/,conformance_
 	$(link_program)
 test-integration: $(CONFORMANCE)
 
-.PHONY: test-sim
+SIMULATOR := $(BUILD)/odradek-sim
+$(SIMULATOR): $(call objects_of,$(SIM_DIR)/main.c) $(SIM_LIB) $(CORE_LIB)
+	$(link_program)
+
+.PHONY: sim test-sim
+# `make sim SEEDS=n` runs n seeds from FIRST_SEED on, and `make sim SEED=s` replays one.
+SEEDS ?= 10000
+FIRST_SEED ?= 1
+sim: $(SIMULATOR)
+	$(Q)$(SIMULATOR) $(if $(SEED),--replay $(SEED),--first $(FIRST_SEED) --seeds $(SEEDS))
+
 test-sim: $(SIM_TESTS:%=%.run)

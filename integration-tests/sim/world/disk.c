@@ -26,7 +26,7 @@ struct disk *disk_new(struct host *host)
 {
     struct disk *disk = NEW(struct disk);
     disk->host = host;
-    disk->capacity_bytes = (int64_t)1 << 40;
+    disk->capacity_bytes = DISK_CAPACITY_BYTES;
     disk->root = inode_new(disk, true);
     return disk;
 }

@@ -3,6 +3,8 @@
 #pragma once
 #include "integration-tests/sim/world/contents.h"
 
+#define DISK_CAPACITY_BYTES ((int64_t)1 << 40) /* Unless it is changed. */
+
 struct entry {
     const char *name;
     struct inode *inode;

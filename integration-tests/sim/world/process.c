@@ -56,7 +56,7 @@ static void take_turn(void *arg)
     if (!process->ended)
         os_run_tasks(&process->os);
     if (!process->ended && process->after_turn)
-        process->after_turn(process->after_turn_arg);
+        process->after_turn(process->arg);
     plan_next_turn(process);
 }
 
@@ -211,8 +211,11 @@ void world_write_note(struct os *os, enum note_level level, const char *text)
 {
     static const char *const prefixes[] = {"debug: ", "", "warning: ", "error: "};
     struct process *process = process_of(os);
-    if (!process->ended)
-        sim_trace(process->host->sim, process->host->name, "%s%s", prefixes[level], text);
+    if (process->ended)
+        return;
+    sim_trace(process->host->sim, process->host->name, "%s%s", prefixes[level], text);
+    if (process->on_note)
+        process->on_note(process->arg, text);
 }
 
 uint64_t os_random(struct os *os)

@@ -21,7 +21,8 @@ struct process {
     int64_t slowest_job_ms; /* A job waits up to this long to start, and again to be reported. */
     int64_t descriptor_limit;
     os_cb *after_turn; /* Optional: lets a checker look at it between turns. */
-    void *after_turn_arg;
+    void (*on_note)(void *arg, const char *text); /* Optional. */
+    void *arg;
 
     struct timer turn;
     struct list ready; /* Tasks that stand for what epoll would report. */
