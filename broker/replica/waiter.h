@@ -6,8 +6,9 @@ struct partition;
 
 enum {
     PARTITION_WRITTEN = 1,   /* The end offset or the start offset moved. */
-    PARTITION_COMMITTED = 2, /* The high watermark moved, or the ISR changed. */
-    PARTITION_NEW_ROLE = 4, /* The leader epoch is over. Every waiter gets this, and is detached. */
+    PARTITION_COMMITTED = 2, /* The high watermark, the ISR or a follower's start offset changed. */
+    PARTITION_NEW_EPOCH = 4, /* A new leader epoch, in which this broker keeps its role. */
+    PARTITION_NEW_ROLE = 8,  /* Every waiter gets this, and is detached. */
 };
 
 struct waiter {
@@ -21,3 +22,7 @@ struct waiter {
 void waiter_attach(struct waiter *waiter, struct partition *partition);
 /* Also accepts one that is detached. */
 void waiter_detach(struct waiter *waiter);
+
+/* In the order in which they were attached. */
+void waiters_wake(struct partition *partition, unsigned events);
+void waiters_dismiss(struct partition *partition);

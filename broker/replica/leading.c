@@ -1,0 +1,163 @@
+#include "replica/leading.h"
+
+#include "cluster/eligibility.h"
+#include "os/note.h"
+#include "replica/proposer.h"
+#include "replica/waiter.h"
+
+enum {
+    REVIEW_INTERVAL_MS = 100
+};
+
+static int64_t now_ms(const struct partition *partition)
+{
+    return partition->replicas->os->now_ms;
+}
+
+static bool is_alive(const struct partition *partition, const struct follower *follower)
+{
+    return metadata_broker(partition->replicas->parts.metadata, follower->id) != NULL;
+}
+
+static void schedule_review(struct replicas *replicas)
+{
+    if (!timer_running(&replicas->watch_timer))
+        timer_start(&replicas->watch_timer, REVIEW_INTERVAL_MS);
+}
+
+/* events are those to report whatever the effects are. */
+static void act(struct partition *partition, struct leader_effects effects, unsigned events)
+{
+    struct replicas *replicas = partition->replicas;
+    if (effects.propose_isr)
+        proposer_add(replicas->proposer, partition);
+    if (effects.revoke_eligibility)
+        eligibility_revoke(replicas->eligibility, slice_from(partition->topic->name),
+                           partition->key.index, partition->partition_epoch);
+    if (effects.watch && !list_linked(&partition->watch_link)) {
+        list_append(&replicas->watched, &partition->watch_link);
+        schedule_review(replicas);
+    }
+    if (effects.committed) {
+        log_set_high_watermark(partition->log, partition->leader.high_watermark);
+        events |= PARTITION_COMMITTED;
+    }
+    if (events)
+        waiters_wake(partition, events);
+}
+
+static void read_settings(struct partition *partition)
+{
+    partition->leader.min_insync_replicas = partition->topic->config->min_insync_replicas;
+    partition->leader.lag_limit_ms = partition->replicas->parts.config->replica_lag_time_max_ms;
+}
+
+void leading_start(struct partition *partition, const struct partition_state *state)
+{
+    struct leader *leader = &partition->leader;
+    proposer_remove(partition);
+    log_begin_epoch(partition->log, state->leader_epoch);
+    read_settings(partition);
+    leader->end_offset = partition->offsets->end;
+    leader->high_watermark = partition->offsets->high_watermark;
+    leader->epoch_start_offset = partition->offsets->next;
+    act(partition,
+        leader_on_epoch(leader, partition->replicas->broker_id, state->replicas, state->isr,
+                        now_ms(partition)),
+        PARTITION_COMMITTED);
+}
+
+void leading_stop(struct partition *partition)
+{
+    proposer_remove(partition);
+    list_remove(&partition->watch_link);
+    leader_destroy(&partition->leader);
+}
+
+void leading_on_write(struct partition *partition)
+{
+    act(partition, leader_on_write(&partition->leader, partition->offsets->end, now_ms(partition)),
+        PARTITION_WRITTEN);
+}
+
+void leading_on_fetch(struct partition *partition, struct follower *follower,
+                      struct follower_report report)
+{
+    if (follower->state == FOLLOWER_OUTSIDE)
+        follower->alive = is_alive(partition, follower);
+    unsigned events = report.start_offset != follower->start_offset ? PARTITION_COMMITTED : 0;
+    act(partition, leader_on_fetch(&partition->leader, follower, report, now_ms(partition)),
+        events);
+}
+
+static void note_isr_change(const struct partition *partition, struct id_list isr)
+{
+    const struct leader *leader = &partition->leader;
+    struct os *os = partition->replicas->os;
+    for (int32_t i = 0; i < leader->follower_count; i++) {
+        const struct follower *follower = &leader->followers[i];
+        if (follower->state == FOLLOWER_LEAVING && !id_list_has(isr, follower->id))
+            note_warn(os,
+                      "%s-%d: broker %d left the ISR, as it has not caught up for %lld ms "
+                      "(replica.lag.time.max.ms is %lld); it is at offset %lld of %lld",
+                      PARTITION_ARGS(partition), follower->id,
+                      (long long)(os->now_ms - follower->caught_up_ms),
+                      (long long)leader->lag_limit_ms, (long long)follower->end_offset,
+                      (long long)leader->end_offset);
+        else if (follower->state == FOLLOWER_JOINING && id_list_has(isr, follower->id))
+            note_info(os, "%s-%d: broker %d joined the ISR, as it has caught up at offset %lld",
+                      PARTITION_ARGS(partition), follower->id, (long long)follower->end_offset);
+    }
+}
+
+void leading_on_isr(struct partition *partition, struct id_list isr, int32_t partition_epoch)
+{
+    note_isr_change(partition, isr);
+    proposer_remove(partition);
+    partition->partition_epoch = partition_epoch;
+    act(partition, leader_on_isr(&partition->leader, isr, now_ms(partition)), PARTITION_COMMITTED);
+}
+
+void leading_on_refusal(struct partition *partition)
+{
+    act(partition, leader_on_refusal(&partition->leader, now_ms(partition)), 0);
+}
+
+void leading_on_settings(struct partition *partition)
+{
+    read_settings(partition);
+    act(partition, leader_on_tick(&partition->leader, now_ms(partition)), PARTITION_COMMITTED);
+}
+
+void leading_review_watched(void *arg)
+{
+    struct replicas *replicas = arg;
+    struct list due;
+    list_init(&due);
+    list_splice(&due, &replicas->watched);
+    for (struct partition *partition; (partition = LIST_POP(&due, struct partition, watch_link));) {
+        struct leader *leader = &partition->leader;
+        for (int32_t i = 0; i < leader->follower_count; i++)
+            leader->followers[i].alive = is_alive(partition, &leader->followers[i]);
+        act(partition, leader_on_tick(leader, replicas->os->now_ms), 0);
+    }
+}
+
+void leading_on_eligibility_revoked(void *arg, struct slice topic, int32_t index,
+                                    int32_t partition_epoch)
+{
+    struct partition *partition = partition_get(arg, topic, index);
+    if (partition && partition->role == ROLE_LEADER &&
+        partition->partition_epoch == partition_epoch)
+        act(partition, leader_on_eligibility_revoked(&partition->leader, now_ms(partition)), 0);
+}
+
+int64_t leading_low_watermark(const struct partition *partition)
+{
+    const struct leader *leader = &partition->leader;
+    int64_t lowest = partition->offsets->start;
+    for (int32_t i = 0; i < leader->follower_count; i++)
+        if (is_alive(partition, &leader->followers[i]))
+            lowest = min_i64(lowest, leader->followers[i].start_offset);
+    return lowest;
+}
