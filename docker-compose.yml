@@ -68,6 +68,13 @@ services:
     ports: ["127.0.0.1:${BROKER_3_PORT:-9094}:19092"]
     volumes: ["broker-3:/var/lib/odradek"]
 
+  # A client in a container, which `up` does not start: docker compose run --rm kcat -L
+  kcat:
+    profiles: [clients]
+    image: odradek-kcat
+    build: {context: ., dockerfile: conf/Dockerfile, target: kcat}
+    entrypoint: [kcat, -b, "broker-1:9092,broker-2:9092,broker-3:9092"]
+
 volumes:
   zookeeper-1:
   zookeeper-2:

@@ -1,4 +1,4 @@
-# The two images of docker-compose.yml. From the project's root:
+# The images of docker-compose.yml. From the project's root:
 #
 #   docker build -f conf/Dockerfile -t odradek .
 #   docker build -f conf/Dockerfile -t odradek-zookeeper --target zookeeper .
@@ -25,6 +25,13 @@ CMD echo "${ZOO_MY_ID:?must be the number of a server in zoo.cfg}" >/var/lib/zoo
     -XX:+ExitOnOutOfMemoryError -Dorg.slf4j.simpleLogger.defaultLogLevel=error \
     -cp /usr/share/java/slf4j-simple.jar:/usr/share/java/zookeeper.jar \
     org.apache.zookeeper.server.quorum.QuorumPeerMain /etc/zookeeper/zoo.cfg
+
+FROM debian:bookworm-slim AS kcat
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends kcat \
+ && rm -rf /var/lib/apt/lists/*
+USER nobody
+ENTRYPOINT ["kcat"]
 
 FROM debian:bookworm-slim AS build
 WORKDIR /source

@@ -122,7 +122,8 @@ static void send_waiting(void *arg)
     }
     for (struct call *call; (call = LIST_FIRST_ITEM(&client->waiting, struct call, link));) {
         if (call->failure && list_empty(&client->sent))
-            answer(call, (struct zk_result){.error = call->failure});
+            answer(LIST_POP(&client->waiting, struct call, link),
+                   (struct zk_result){.error = call->failure});
         else if (!call->failure && client->connected)
             send_call(client, call);
         else

@@ -22,8 +22,8 @@
 /* An ephemeral ID-SEQUENCE for each registration of an Odradek broker, made in the same multi and
  * with the same data. It gives that one registration a name, by which a crashed broker's is
  * removed. */
-#define ZK_REGISTRATIONS ZK_ODRADEK "/registrations"
+#define ZK_REGISTRATIONS "/odradek/registrations"
 /* zk/eligibility_nodes.h describes these. */
-#define ZK_UNCLEAN_STARTS ZK_ODRADEK "/unclean_starts"
-#define ZK_ELIGIBLE ZK_ODRADEK "/eligible"
-#define ZK_LOG_ENDS ZK_ODRADEK "/log_ends"
+#define ZK_UNCLEAN_STARTS "/odradek/unclean_starts"
+#define ZK_ELIGIBLE "/odradek/eligible"
+#define ZK_LOG_ENDS "/odradek/log_ends"

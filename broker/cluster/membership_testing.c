@@ -142,21 +142,21 @@ void member_kill(struct member *member)
     member->process = NULL;
 }
 
-static void set_flag(void *arg)
+static void on_stopped(void *arg)
 {
-    *(bool *)arg = true;
+    struct member *member = arg;
+    membership_free(member->membership);
+    member->membership = NULL;
 }
 
 void member_stop(struct member *member)
 {
-    bool stopped = false;
     process_enter(member->process);
     membership_leave(member->membership);
     member_close_listener(member);
     member_close_connections(member);
-    membership_stop(member->membership, set_flag, &stopped);
-    SIM_AWAIT(member->host->sim, MEMBER_SESSION_TIMEOUT_MS, stopped);
-    membership_free(member->membership);
+    membership_stop(member->membership, on_stopped, member);
+    SIM_AWAIT(member->host->sim, MEMBER_SESSION_TIMEOUT_MS, !member->membership);
     sim_run_for(member->host->sim, PROMPTLY_MS);
     config_free(member->config);
     process_exit(member->process);

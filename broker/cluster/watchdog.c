@@ -43,6 +43,7 @@ struct ward {
     int64_t session_id;
     bool listed;
     struct lifeline *lifeline;
+    bool has_answered;
     struct timer self_check;
 
     bool suspected;
@@ -154,7 +155,10 @@ static void ward_alive(void *arg)
     struct ward *ward = arg;
     ward->suspected = false;
     if (ward->broker_id != ward->watchdog->own_id) {
-        note_info(ward->watchdog->os, "watching broker %d at %s", ward->broker_id, ward->address);
+        if (!ward->has_answered)
+            note_info(ward->watchdog->os, "watching broker %d at %s", ward->broker_id,
+                      ward->address);
+        ward->has_answered = true;
         return;
     }
     if (!timer_running(&ward->self_check))

@@ -87,10 +87,10 @@ UNIT_TEST(a_deferred_task_runs_once_this_turn_and_a_yielded_one_the_next)
     task_cancel(&tasks[2]);
 
     os_run_tasks(&os);
-    ck_assert_mem_eq(runs, ((int[]){1, 0, 0}), sizeof runs);
+    ck_assert(runs[0] == 1 && runs[1] == 0 && runs[2] == 0);
     ck_assert_int_eq(os_next_deadline_ms(&os), os.now_ms);
     os_run_tasks(&os);
-    ck_assert_mem_eq(runs, ((int[]){1, 1, 0}), sizeof runs);
+    ck_assert(runs[0] == 1 && runs[1] == 1 && runs[2] == 0);
     ck_assert_int_eq(os_next_deadline_ms(&os), INT64_MAX);
     os_destroy(&os);
 }

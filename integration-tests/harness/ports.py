@@ -10,21 +10,30 @@ _PORTS = range(12000, 32000)
 _claims: list[socket.socket] = []
 
 
-def free_port() -> int:
-    """Returns a port that no other run will be given until this process ends."""
-    for port in random.SystemRandom().sample(_PORTS, 500):
-        # An abstract socket's name is a machine-wide lock that dies with its holder.
-        claim = socket.socket(socket.AF_UNIX)
-        try:
-            claim.bind(f"\0odradek-test-port-{port}")
-            with socket.socket() as probe:
-                probe.bind((LOOPBACK, port))
-        except OSError:
-            claim.close()
-            continue
-        _claims.append(claim)
-        return port
+def _claim(port: int) -> bool:
+    # An abstract socket's name is a machine-wide lock that dies with its holder.
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0odradek-test-port-{port}")
+        with socket.socket() as probe:
+            probe.bind((LOOPBACK, port))
+    except OSError:
+        claim.close()
+        return False
+    _claims.append(claim)
+    return True
+
+
+def free_ports(count: int) -> int:
+    """The first of consecutive ports that no other run will be given until this process ends."""
+    for first in random.SystemRandom().sample(_PORTS, 500):
+        if all(_claim(port) for port in range(first, first + count)):
+            return first
     raise RuntimeError(f"found no free port in {_PORTS}")
+
+
+def free_port() -> int:
+    return free_ports(1)
 
 
 def release_ports() -> None:

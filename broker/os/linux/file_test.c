@@ -114,7 +114,7 @@ UNIT_TEST(a_listing_counts_a_link_to_a_folder_as_a_folder)
     ck_assert_int_eq(symlink("nowhere", "dangling"), 0);
     int counts[2] = {0};
     ck_assert_int_eq(dir_list(scratch.os, ".", count_by_kind, counts), 0);
-    ck_assert_mem_eq(counts, ((int[]){1, 2}), sizeof counts);
+    ck_assert(counts[false] == 1 && counts[true] == 2);
     ck_assert_int_eq(dir_list(scratch.os, "missing", count_by_kind, counts), -ENOENT);
     leave_scratch(scratch);
 }

@@ -5,7 +5,7 @@
 struct workers;
 
 /* Returns 0 or a negative errno; either way, *workers needs workers_free(). */
-int workers_new(struct os *os, struct workers **workers);
+int workers_new(struct os *os, struct workers **created);
 
 /* Accepts NULL. */
 void workers_free(struct workers *workers);
