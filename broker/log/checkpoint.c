@@ -45,15 +45,20 @@ void checkpoint_begin(struct buf *text, size_t count)
 }
 
 /* By hand, as the state thread writes a line for every partition. */
-void checkpoint_end_line(struct buf *text, int64_t value)
+void checkpoint_add_number(struct buf *text, int64_t value)
 {
     char digits[24];
     char *start = digits + sizeof digits;
-    *--start = '\n';
     do {
         *--start = (char)('0' + value % 10);
         value /= 10;
     } while (value);
     *--start = ' ';
     buf_append(text, start, (size_t)(digits + sizeof digits - start));
+}
+
+void checkpoint_end_line(struct buf *text, int64_t value)
+{
+    checkpoint_add_number(text, value);
+    *buf_extend(text, 1) = '\n';
 }

@@ -10,5 +10,6 @@ bool checkpoint_open(struct slice text, struct slice *lines);
 bool checkpoint_next(struct slice *lines, struct slice *key, int64_t *value);
 
 void checkpoint_begin(struct buf *text, size_t count);
-/* Ends a line whose key has been appended. value is not negative. */
+/* These two append a space and a value that is not negative. */
+void checkpoint_add_number(struct buf *text, int64_t value);
 void checkpoint_end_line(struct buf *text, int64_t value);

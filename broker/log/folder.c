@@ -62,10 +62,8 @@ static struct slice metadata_text(struct io *io, struct uuid topic_id)
     return arena_printf(&io->arena, METADATA_START "%s", uuid_format(topic_id).text);
 }
 
-void folder_create(struct io *io, const char *folder, struct uuid topic_id)
+void folder_fill(struct io *io, const char *folder, struct uuid topic_id)
 {
-    if (!io->err)
-        io_check(io, dir_create(io->os, folder), "create", folder);
     if (!uuid_is_zero(topic_id)) {
         const char *path = io_path(io, "%s/" METADATA_FILE, folder);
         io_write_file(io, path, metadata_text(io, topic_id), 0);
@@ -163,10 +161,8 @@ static void finish_swap(struct io *io, const char *folder, int64_t base)
     struct scanner scanner;
     scanner_open(&scanner, io, path, base, info.size, INT64_MAX);
     int64_t end_offset = base + 1;
-    do {
-        for (struct scanned batch; scanner_next(&scanner, &batch);)
-            end_offset = scanner.next_offset;
-    } while (scanner_at_damage(&scanner) && scanner_skip_damage(&scanner).end_position < info.size);
+    for (struct scanned batch; scanner_next_sound(&scanner, &batch);)
+        end_offset = scanner.next_offset;
     scanner_close(&scanner);
 
     struct folder_files files = folder_list(io, folder);

@@ -15,8 +15,8 @@ enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_
 char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
                          enum folder_kind kind);
 
-/* With an empty first segment, all as part of the next commit. */
-void folder_create(struct io *io, const char *folder, struct uuid topic_id);
+/* Gives a new folder its topic id and an empty first segment, as part of the next commit. */
+void folder_fill(struct io *io, const char *folder, struct uuid topic_id);
 /* Zero if there is none. */
 struct uuid folder_read_topic_id(struct io *io, const char *folder);
 void folder_replace_topic_id(struct io *io, const char *folder, struct uuid topic_id);

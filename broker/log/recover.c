@@ -26,15 +26,30 @@ void log_state_free(struct log_state *state)
     producers_free(&state->producers);
 }
 
-void damage_report(struct io *io, const char *folder, struct damage damage)
+void damage_report(struct io *io, const char *folder, struct damage *damage)
 {
     const char *copy =
-        folder_keep_aside(io, folder, damage.segment_base, damage.position, damage.end_position);
+        folder_keep_aside(io, folder, damage->segment_base, damage->position, damage->end_position);
     io_remark(io, NOTE_ERROR,
               "%s is damaged from byte %" PRId64 " to %" PRId64 ": offsets %" PRId64 " to %" PRId64
               " cannot be read until another replica supplies them. The bytes are kept in %s",
-              segment_path(io, folder, damage.segment_base, ".log"), damage.position,
-              damage.end_position, damage.offset, damage.end_offset - 1, copy);
+              segment_path(io, folder, damage->segment_base, ".log"), damage->position,
+              damage->end_position, damage->offset, damage->end_offset - 1, copy);
+    damage->reported = true;
+}
+
+void segment_reindex(struct io *io, const char *path, struct segment *segment, int64_t end_offset,
+                     int32_t index_interval_bytes)
+{
+    struct scanner scanner;
+    scanner_open(&scanner, io, path, segment->base, segment->written, end_offset);
+    for (struct scanned batch; scanner_next_sound(&scanner, &batch);) {
+        segment->size = batch.position;
+        segment_add_batch(segment, &batch.header, index_interval_bytes);
+    }
+    scanner_close(&scanner);
+    segment->size = segment->written;
+    segment_finish_indexes(segment);
 }
 
 static void load_epochs(struct walk *walk)
@@ -165,7 +180,7 @@ static void scan_segment(struct walk *walk, struct segment *segment, int64_t tru
             cut_segment(walk, segment, damage.position);
             break;
         }
-        damage_report(io, walk->folder, damage);
+        damage_report(io, walk->folder, &damage);
         VEC_PUSH(&walk->state->damage, damage);
     }
     scanner_close(&scanner);

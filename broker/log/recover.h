@@ -34,4 +34,8 @@ void recover_log(struct io *io, struct recovery *recovery);
 void log_state_free(struct log_state *state);
 
 /* Keeps the bytes aside, and remarks on it. */
-void damage_report(struct io *io, const char *folder, struct damage damage);
+void damage_report(struct io *io, const char *folder, struct damage *damage);
+
+/* Gives an empty segment the finished indexes of the written bytes of path, passing over damage. */
+void segment_reindex(struct io *io, const char *path, struct segment *segment, int64_t end_offset,
+                     int32_t index_interval_bytes);

@@ -139,3 +139,13 @@ struct damage scanner_skip_damage(struct scanner *scanner)
         found ? batch.header.base_offset : scanner->end_offset;
     return damage;
 }
+
+bool scanner_next_sound(struct scanner *scanner, struct scanned *batch)
+{
+    while (!scanner_next(scanner, batch)) {
+        if (!scanner_at_damage(scanner))
+            return false;
+        scanner_skip_damage(scanner);
+    }
+    return true;
+}

@@ -9,6 +9,7 @@ struct damage {
     int64_t end_position;
     int64_t offset;
     int64_t end_offset;
+    bool reported;
 };
 
 struct scanner {
@@ -50,3 +51,5 @@ static inline bool scanner_at_damage(const struct scanner *scanner)
 
 /* Moves on to the next sound batch, or to the end. */
 struct damage scanner_skip_damage(struct scanner *scanner);
+/* As scanner_next(), but passes over damage. */
+bool scanner_next_sound(struct scanner *scanner, struct scanned *batch);

@@ -4,7 +4,7 @@ struct segment *segment_new(int64_t base, int64_t modified_ms)
 {
     struct segment *segment = NEW(struct segment);
     segment->base = base;
-    segment->modified_ms = modified_ms;
+    segment->created_ms = segment->modified_ms = modified_ms;
     segment_reset(segment);
     return segment;
 }

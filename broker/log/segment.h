@@ -28,6 +28,7 @@ struct segment {
     int64_t base;
     int64_t size;    /* Queued batches included, as in the timestamps and indexes. */
     int64_t written; /* How much of that the file holds. */
+    int64_t created_ms;
     int64_t modified_ms;
     int64_t first_timestamp;
     int64_t max_timestamp;
@@ -54,6 +55,17 @@ void segment_add_batch(struct segment *segment, const struct batch_header *heade
 void segment_finish_indexes(struct segment *segment);
 /* Forgets all batches. */
 void segment_reset(struct segment *segment);
+
+/* What a job needs to read the file and the stored index entries. */
+static inline struct segment segment_outline(const struct segment *segment)
+{
+    return (struct segment){
+        .base = segment->base,
+        .written = segment->written,
+        .offsets.stored_bytes = segment->offsets.stored_bytes,
+        .times.stored_bytes = segment->times.stored_bytes,
+    };
+}
 
 /* What retention and compaction take for its age. */
 static inline int64_t segment_newest_ms(const struct segment *segment)

@@ -31,7 +31,7 @@ struct store_identity store_identity(const struct store *store);
 bool store_was_clean(const struct store *store);
 
 /* Writes meta.properties, removes the clean markers and recovers the logs, on workers.
- * problem is NULL on success. */
+ * problem is NULL on success; a store_close() that comes first is a problem too. */
 typedef void store_loaded_cb(void *arg, const struct problem *problem);
 void store_load(struct store *store, int32_t broker_id, const char *cluster_id,
                 store_loaded_cb *done, void *arg);

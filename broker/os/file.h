@@ -1,6 +1,7 @@
-/* Files and directories. Any thread; all but file_write() and file_read_cached() belong on a
- * worker once clients are being served. Failures are negative errnos. Nothing is durable until
- * file_sync() of the file, and a new, renamed or removed name until dir_sync() of its folder. */
+/* Files and directories. Any thread; all but opening, closing, file_write() and file_read_cached()
+ * belong on a worker once clients are being served. Failures are negative errnos. Nothing is
+ * durable until file_sync() of the file, and a new, renamed or removed name until dir_sync() of its
+ * folder. */
 #pragma once
 #include <sys/types.h>
 #include <sys/uio.h>

@@ -1,0 +1,224 @@
+/* Opening the directories, and finding logs in them. */
+#include <errno.h>
+
+#include "log/internal.h"
+
+enum {
+    /* The rest of the descriptors are for sockets and jobs. */
+    DESCRIPTOR_SHARE = 3,
+    MAX_OPEN_SEGMENTS = 65536,
+};
+
+static void create_with_parents(struct io *io, const char *path)
+{
+    struct file_info info;
+    if (io_stat(io, path, &info)) {
+        io_check(io, info.is_dir ? 0 : -ENOTDIR, "use", path);
+        return;
+    }
+    if (io->err)
+        return;
+    const char *slash = strrchr(path, '/');
+    const char *parent =
+        !slash ? "." : io_path(io, "%.*s", (int)(slash - path + (slash == path)), path);
+    if (slash)
+        create_with_parents(io, parent);
+    int err = io->err ? io->err : dir_create(io->os, path);
+    io_check(io, err == -EEXIST ? 0 : err, "create", path);
+    io_sync_folder_now(io, parent);
+}
+
+static bool check_identity(struct store *store, const char *path, const struct properties *meta,
+                           struct problem *problem)
+{
+    const char *version = properties_get(meta, "version");
+    const char *id_text = properties_get(meta, "broker.id");
+    const char *cluster_id = properties_get(meta, "cluster.id");
+    int32_t id = -1;
+    if (version && strcmp(version, "0") != 0)
+        return problem_set(problem,
+                           "%s has version %s, so it belongs to a KRaft cluster. Point log.dirs at "
+                           "an empty directory, or at one from a ZooKeeper cluster",
+                           path, version);
+    if (id_text && !slice_to_i32(slice_from(id_text), &id))
+        return problem_set(problem, "%s: broker.id '%s' is not a number. Correct the file", path,
+                           id_text);
+    if (id >= 0 && store->broker_id >= 0 && id != store->broker_id)
+        return problem_set(problem,
+                           "%s belongs to broker %d, but %s to broker %d. Take one of them out of "
+                           "log.dirs",
+                           path, id, store->identity_path, store->broker_id);
+    if (cluster_id && store->cluster_id && strcmp(cluster_id, store->cluster_id) != 0)
+        return problem_set(problem,
+                           "%s belongs to cluster %s, but %s to cluster %s. Take one of them out "
+                           "of log.dirs",
+                           path, cluster_id, store->identity_path, store->cluster_id);
+    if (id >= 0)
+        store->broker_id = id;
+    if (cluster_id && !store->cluster_id)
+        store->cluster_id = xstrdup(cluster_id);
+    if (!store->identity_path)
+        store->identity_path = xstrdup(path);
+    return true;
+}
+
+static bool read_identity(struct io *io, struct log_dir *dir, struct problem *problem)
+{
+    const char *path = io_path(io, "%s/" IDENTITY_FILE, dir->path);
+    struct buf text = {0};
+    struct properties meta = {0};
+    bool ok = !io_read_file(io, path, &text) ||
+              (properties_parse(&meta, path, buf_slice(&text), problem) &&
+               check_identity(dir->store, path, &meta, problem));
+    dir->has_identity = properties_get(&meta, "broker.id") && properties_get(&meta, "cluster.id");
+    properties_free(&meta);
+    buf_free(&text);
+    return ok;
+}
+
+/* False if the broker must not start. A failure of io condemns only this directory. */
+static bool open_dir(struct io *io, struct log_dir *dir, struct problem *problem)
+{
+    create_with_parents(io, dir->path);
+    const char *lock = io_path(io, "%s/" LOCK_FILE, dir->path);
+    dir->lock_fd = io_open(io, lock, FILE_WRITE | FILE_CREATE);
+    int err = io->err ? io->err : file_lock(io->os, dir->lock_fd);
+    if (err == -EAGAIN)
+        return problem_set(problem,
+                           "log directory %s is locked by another process. Stop that broker, or "
+                           "give this one its own log.dirs",
+                           dir->path);
+    io_check(io, err, "lock", lock);
+    struct file_info marker;
+    if (io_stat(io, io_path(io, "%s/" CLEAN_MARKER_FILE, dir->path), &marker))
+        dir->closed_ms = marker.modified_ms;
+    return read_identity(io, dir, problem);
+}
+
+static void init_dir(struct store *store, struct log_dir *dir, const char *path)
+{
+    *dir = (struct log_dir){.store = store, .path = path, .lock_fd = -1, .closed_ms = -1};
+    task_init(&dir->failure_task, store->os, dir_report_failure, dir);
+    task_init(&dir->round_task, store->os, dir_run_round, dir);
+    list_init(&dir->logs);
+    list_init(&dir->creations);
+    list_init(&dir->deletions);
+    list_init(&dir->checkpoint_waits);
+}
+
+struct store *store_open(struct os *os, const struct broker_config *config,
+                         struct store_observer observer, struct problem *problem)
+{
+    struct store *store = NEW(struct store);
+    int64_t share = file_descriptor_limit(os) / DESCRIPTOR_SHARE;
+    *store = (struct store){
+        .os = os,
+        .config = config,
+        .observer = observer,
+        .dirs = xcalloc(config->log_dirs.count, sizeof(struct log_dir)),
+        .broker_id = -1,
+        .open_limit = (size_t)min_i64(max_i64(share, 1), MAX_OPEN_SEGMENTS),
+    };
+    list_init(&store->open_segments);
+    list_init(&store->retries);
+
+    bool ok = true;
+    size_t failed = 0;
+    for (size_t i = 0; ok && i < config->log_dirs.count; i++) {
+        struct log_dir *dir = &store->dirs[store->dir_count++];
+        init_dir(store, dir, config->log_dirs.items[i]);
+        struct io io = {.os = os};
+        ok = open_dir(&io, dir, problem);
+        if (ok && io.err && ++failed == config->log_dirs.count)
+            ok = problem_set(problem, "%s. log.dirs needs a directory that this user can write to",
+                             io.failure);
+        else if (ok && io.err)
+            dir_fail(dir, io.failure);
+        io_free(&io);
+    }
+    if (ok)
+        return store;
+    store_free(store);
+    return NULL;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    INVARIANT(!store->jobs && !store->logs.count);
+    DIR_EACH (dir, store) {
+        if (dir->lock_fd >= 0)
+            (void)file_close(store->os, dir->lock_fd); /* It was never written. */
+        VEC_EACH (folder, &dir->trash)
+            free(*folder);
+        VEC_FREE(&dir->trash);
+    }
+    MAP_EACH (preference, &store->preferences, struct preference)
+        free(preference);
+    map_free(&store->preferences);
+    map_free(&store->logs);
+    map_free(&store->deletions);
+    VEC_FREE(&store->parts);
+    free(store->closing);
+    free(store->dirs);
+    free(store->cluster_id);
+    free(store->identity_path);
+    free(store);
+}
+
+struct store_identity store_identity(const struct store *store)
+{
+    return (struct store_identity){store->broker_id, store->cluster_id, store->identity_path};
+}
+
+bool store_was_clean(const struct store *store)
+{
+    return store->was_clean;
+}
+
+bool store_has_failed_dir(const struct store *store)
+{
+    DIR_EACH (dir, store)
+        if (dir->failed)
+            return true;
+    return false;
+}
+
+bool store_make_key(struct store_key *key, struct slice topic, int32_t partition)
+{
+    if (!topic.len || topic.len > sizeof key->topic)
+        return false;
+    key->partition = partition;
+    memcpy(key->topic, topic.data, topic.len);
+    return true;
+}
+
+struct log *store_find(struct store *store, struct slice topic, int32_t partition)
+{
+    struct store_key key;
+    if (!store_make_key(&key, topic, partition))
+        return NULL;
+    return map_get(&store->logs, store_key_bytes(&key, topic));
+}
+
+struct log *store_next(struct store *store, size_t *cursor)
+{
+    return map_next(&store->logs, cursor);
+}
+
+struct log_dir *store_take_preferred_dir(struct store *store, const char *topic, int32_t partition)
+{
+    struct store_key key;
+    store_make_key(&key, slice_from(topic), partition);
+    struct preference *preference =
+        map_remove(&store->preferences, store_key_bytes(&key, slice_from(topic)));
+    struct log_dir *dir = preference && !preference->dir->failed ? preference->dir : NULL;
+    free(preference);
+    return dir;
+}
+
+int64_t store_expired_ms(const struct store *store)
+{
+    return store->os->wall_ms - store->config->producer_id_expiration_ms;
+}
