@@ -371,6 +371,14 @@ int dir_sync(struct os *os, const char *path)
     return finish(os, err);
 }
 
+int dir_sync_filesystem(struct os *os, const char *path)
+{
+    int err = dir_sync(os, path);
+    if (!err)
+        disk_sync_all(disk_of(os));
+    return err;
+}
+
 int dir_list(struct os *os, const char *path,
              void (*visit)(void *arg, const char *name, bool is_dir), void *arg)
 {
