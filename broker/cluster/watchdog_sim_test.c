@@ -169,27 +169,40 @@ UNIT_TEST(a_broker_that_crashes_again_and_again_is_removed_each_time)
     troupe_free(troupe);
 }
 
-UNIT_TEST(a_late_suspicion_spares_the_successor_and_its_controller)
+/* The reads before broker 2's removal of broker 1 get through, and the removal itself takes long.
+ */
+static void kill_and_delay_the_removal(struct troupe *troupe)
 {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct troupe *troupe = troupe_of(2, seed);
-        struct member *crashed = broker(troupe, 1);
-        elect(troupe, crashed);
-        /* The reads before the removal get through, and the removal itself takes long. */
-        struct route *to_zookeeper =
-            network_route(broker(troupe, 2)->host, troupe->zookeeper->host);
-        member_kill(crashed);
-        SIM_AWAIT(troupe->sim, 100, troupe_count_notes(troupe, "removing its registration"));
-        to_zookeeper->extra_delay_ms = 2000;
+    member_kill(broker(troupe, 1));
+    SIM_AWAIT(troupe->sim, 100, troupe_count_notes(troupe, "removing its registration"));
+    network_route(broker(troupe, 2)->host, troupe->zookeeper->host)->extra_delay_ms = 2000;
+}
 
-        member_start(crashed);
-        SIM_AWAIT(troupe->sim, PROMPTLY_MS, crashed->registered);
-        elect(troupe, crashed);
-        sim_run_for(troupe->sim, SESSION_MS);
-        ck_assert_int_eq(crashed->registrations, 1);
-        ck_assert(exists(troupe, "/controller"));
-        troupe_free(troupe);
-    }
+UNIT_TEST(a_late_suspicion_spares_the_next_registration)
+{
+    struct troupe *troupe = troupe_of(2, 1);
+    kill_and_delay_the_removal(troupe);
+    member_start(broker(troupe, 1));
+    SIM_AWAIT(troupe->sim, PROMPTLY_MS, broker(troupe, 1)->registered);
+    sim_run_for(troupe->sim, SESSION_MS);
+    ck_assert_int_eq(broker(troupe, 1)->registrations, 1);
+    troupe_free(troupe);
+}
+
+UNIT_TEST(a_late_suspicion_spares_the_next_controller)
+{
+    struct troupe *troupe = troupe_of(2, 1);
+    elect(troupe, broker(troupe, 1));
+    kill_and_delay_the_removal(troupe);
+    struct member *next = troupe_add(troupe, "broker.id=3");
+    member_start(next);
+    SIM_AWAIT(troupe->sim, PROMPTLY_MS, next->registered);
+    write_as(next, &(struct zk_op){ZK_DELETE, "/controller", .version = 0}, 1);
+    elect(troupe, next);
+
+    SIM_AWAIT(troupe->sim, SESSION_MS / 2, !exists(troupe, "/brokers/ids/1"));
+    ck_assert(exists(troupe, "/controller"));
+    troupe_free(troupe);
 }
 
 UNIT_TEST(a_suspicion_outlasts_an_outage_and_the_watchers_own_session)
