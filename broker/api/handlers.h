@@ -3,10 +3,21 @@
 #include "api/request.h"
 
 /* Finding the cluster. */
+request_handler handle_api_versions;
+request_handler handle_metadata;
+request_handler handle_describe_cluster;
 
 /* Records. */
+request_handler handle_produce;
+request_handler handle_fetch;
+request_handler handle_list_offsets;
+request_handler handle_offset_for_leader_epoch;
+request_handler handle_delete_records;
 
 /* Orders from the controller. */
+request_handler handle_leader_and_isr;
+request_handler handle_stop_replica;
+request_handler handle_update_metadata;
 
 /* Requests to the controller. */
 

@@ -19,12 +19,22 @@ struct request {
     const void *body;   /* The API's struct NAME_request. */
     void *response;     /* Its struct NAME_response, with the defaults, for the handler to fill. */
     struct arena arena; /* Freed with the request. */
+    struct blob *frame; /* Holds the bytes of body, unless the arena does. */
+
+    /* A handler that waits may set this. It runs when waiting has lost its point: the connection
+     * has closed or, if yields is set, another request has arrived on it. It may reply. */
+    void (*hurry)(void *arg);
+    void *hurry_arg;
+    bool yields;
 
     /* The rest belongs to the dispatcher. */
     struct client *client; /* NULL once the connection has closed. */
     struct list link;
-    struct blob *frame;
     int32_t correlation_id;
+    size_t budgeted_bytes;
+    bool holds_up_next;
+    bool finished;
+    struct chain early_reply; /* Until the requests before it have theirs. */
 };
 
 /* Ends, now or later, in exactly one request_reply(), at shutdown too. */
@@ -33,3 +43,16 @@ typedef void request_handler(struct broker *broker, struct request *request);
 /* Sends the response and frees the request. The response is encoded inside this call, so it may
  * point to any memory. No other request starts inside it. */
 void request_reply(struct request *request);
+
+/* In place of request_reply(), where the client expects none. */
+void request_drop(struct request *request);
+
+/* Likewise, but closes the connection, and notes why. */
+void request_disconnect(struct request *request, const char *reason);
+
+/* Says that a Produce has queued its batches: the next one may start, and the frame is released,
+ * so the strings of body and client_id are void. */
+void request_queued(struct request *request);
+
+/* Says that the reply may carry records that a truncation could replace. */
+void request_reads_uncommitted(struct request *request);

@@ -7,10 +7,18 @@
 
 static const struct api apis[API_KEY_LIMIT] = {
     /* Finding the cluster. */
+    API(API_VERSIONS, 4, handle_api_versions), API(METADATA, 12, handle_metadata),
+    API(DESCRIBE_CLUSTER, 1, handle_describe_cluster),
 
     /* Records. */
+    API(PRODUCE, 11, handle_produce), API(FETCH, 17, handle_fetch),
+    API(LIST_OFFSETS, 9, handle_list_offsets),
+    API(OFFSET_FOR_LEADER_EPOCH, 4, handle_offset_for_leader_epoch),
+    API(DELETE_RECORDS, 2, handle_delete_records),
 
     /* Orders from the controller. */
+    API(LEADER_AND_ISR, 7, handle_leader_and_isr), API(STOP_REPLICA, 4, handle_stop_replica),
+    API(UPDATE_METADATA, 8, handle_update_metadata),
 
     /* Requests to the controller. */
 

@@ -49,8 +49,9 @@ static void offer_frames(struct connection *connection)
             connection->refused_frame = true;
     }
     inbox_park(&connection->inbox);
-    socket_want(connection->socket, (takes_frames(connection) ? SOCKET_READABLE : 0) |
-                                        (connection->output_stalled ? SOCKET_WRITABLE : 0));
+    if (connection->socket)
+        socket_want(connection->socket, (takes_frames(connection) ? SOCKET_READABLE : 0) |
+                                            (connection->output_stalled ? SOCKET_WRITABLE : 0));
 }
 
 static void service(void *arg)

@@ -1,0 +1,268 @@
+#include "api/dispatcher.h"
+
+#include "api/table.h"
+#include "config/config.h"
+#include "wire/frame.h"
+
+enum {
+    DEFAULT_BUDGET_BYTES = 128 * 1024 * 1024,
+    PIPELINED_REQUEST_LIMIT = 1024,
+    /* A request that waits must not pin the shared landing buffer for so few bytes. */
+    COPIED_FRAME_BYTES = 64 * 1024,
+};
+
+struct dispatcher {
+    struct broker *broker;
+    size_t requests;
+    size_t produce_bytes; /* Of those under way. */
+    struct list over_budget;
+};
+
+struct client {
+    struct dispatcher *dispatcher;
+    struct connection *connection;
+    struct list requests; /* Oldest first. */
+    size_t request_count;
+    struct list over_budget_link;
+};
+
+/* Most requests need no allocation but this. */
+struct request_block {
+    struct request request;
+    uint64_t first_block[96];
+};
+
+static bool is_over_budget(const struct dispatcher *dispatcher)
+{
+    int64_t budget = dispatcher->broker->config->queued_max_request_bytes;
+    return dispatcher->produce_bytes >= (budget > 0 ? (size_t)budget : DEFAULT_BUDGET_BYTES);
+}
+
+static void request_free(struct request *request)
+{
+    struct dispatcher *dispatcher = request->broker->dispatcher;
+    dispatcher->requests--;
+    dispatcher->produce_bytes -= request->budgeted_bytes;
+    while (!list_empty(&dispatcher->over_budget) && !is_over_budget(dispatcher))
+        connection_resume(
+            LIST_POP(&dispatcher->over_budget, struct client, over_budget_link)->connection);
+
+    if (request->client)
+        request->client->request_count--;
+    list_remove(&request->link);
+    blob_unref(request->frame);
+    chain_free(&request->early_reply);
+    arena_free(&request->arena);
+    free(request);
+}
+
+void request_drop(struct request *request)
+{
+    struct client *client = request->client;
+    if (!client) {
+        request_free(request);
+        return;
+    }
+    request->finished = true;
+    LIST_EACH (oldest, &client->requests, struct request, link) {
+        if (!oldest->finished)
+            break;
+        /* Only a Produce can finish early, and its reply holds no file range. */
+        const struct buf *reply = &oldest->early_reply.memory;
+        if (reply->len)
+            buf_append(&connection_output(client->connection)->memory, reply->data, reply->len);
+        request_free(oldest);
+    }
+    connection_resume(client->connection);
+}
+
+void request_reply(struct request *request)
+{
+    struct client *client = request->client;
+    if (client) {
+        bool is_oldest = request == LIST_FIRST_ITEM(&client->requests, struct request, link);
+        frame_write_response(is_oldest ? connection_output(client->connection)
+                                       : &request->early_reply,
+                             wire_api_find(request->api->key), request->version,
+                             request->correlation_id, request->response);
+    }
+    request_drop(request);
+}
+
+void request_disconnect(struct request *request, const char *reason)
+{
+    if (request->client)
+        connection_reject(request->client->connection, "%s", reason);
+    request_drop(request);
+}
+
+void request_queued(struct request *request)
+{
+    blob_unref(request->frame);
+    request->frame = NULL;
+    request->client_id = SLICE_NULL;
+    request->holds_up_next = false;
+    if (request->client)
+        connection_resume(request->client->connection);
+}
+
+void request_reads_uncommitted(struct request *request)
+{
+    if (request->client)
+        request->client->connection->reads_uncommitted = true;
+}
+
+/* Only producers wait for the budget: replication is what frees it. */
+static bool may_start(struct client *client, int16_t api_key)
+{
+    struct request *newest = LIST_LAST_ITEM(&client->requests, struct request, link);
+    if (newest && newest->yields)
+        newest->hurry(newest->hurry_arg);
+    newest = LIST_LAST_ITEM(&client->requests, struct request, link);
+    if (api_key != API_PRODUCE)
+        return !newest;
+    if (newest && (newest->holds_up_next || client->request_count >= PIPELINED_REQUEST_LIMIT))
+        return false;
+    if (!is_over_budget(client->dispatcher))
+        return true;
+    if (!list_linked(&client->over_budget_link))
+        list_append(&client->dispatcher->over_budget, &client->over_budget_link);
+    return false;
+}
+
+/* A client may open with an ApiVersions that is newer than we are. It can read the oldest layout,
+ * and tries again with what that offers. */
+static void refuse_version(struct client *client, const struct request_header *header)
+{
+    const struct api *api = api_find(header->api_key);
+    const struct wire_api *schema = wire_api_find(header->api_key);
+    if (!api) {
+        connection_reject(client->connection,
+                          "it sent a request of key %d, which this broker does not serve; check "
+                          "that the client speaks Kafka's protocol and asks ApiVersions first",
+                          header->api_key);
+    } else if (api->key != API_API_VERSIONS) {
+        connection_reject(client->connection,
+                          "it sent %s version %d, and this broker serves 0 to %d; set the client "
+                          "to Kafka 3.9 or older",
+                          schema->name, header->api_version, api->max_version);
+    } else {
+        struct api_versions_response response = api_versions_response_defaults;
+        response.error_code = KAFKA_UNSUPPORTED_VERSION;
+        response.api_keys = &(struct api_versions_response_api_key){
+            .api_key = api->key, .max_version = api->max_version};
+        response.api_keys_count = 1;
+        frame_write_response(connection_output(client->connection), schema, 0,
+                             header->correlation_id, &response);
+    }
+}
+
+static struct request *request_new(struct client *client, const struct api *api,
+                                   const struct request_header *header)
+{
+    struct request_block *block = xmalloc(sizeof *block);
+    struct request *request = &block->request;
+    *request = (struct request){.broker = client->dispatcher->broker,
+                                .api = api,
+                                .version = header->api_version,
+                                .client_id = header->client_id,
+                                .listener = client->connection->listener,
+                                .client = client,
+                                .correlation_id = header->correlation_id,
+                                .holds_up_next = true};
+    arena_init(&request->arena, block->first_block, sizeof block->first_block);
+    request->client_host =
+        arena_copy(&request->arena, slice_from(socket_peer_host(client->connection->socket))).data;
+    list_append(&client->requests, &request->link);
+    client->request_count++;
+    client->dispatcher->requests++;
+    return request;
+}
+
+static void start_request(struct client *client, const struct api *api,
+                          const struct request_header *header, struct blob *owner,
+                          struct slice body)
+{
+    struct request *request = request_new(client, api, header);
+    if (api->key == API_PRODUCE) {
+        request->budgeted_bytes = body.len;
+        client->dispatcher->produce_bytes += body.len;
+    }
+    if (api->key == API_PRODUCE || body.len > COPIED_FRAME_BYTES) {
+        request->frame = blob_ref(owner);
+    } else {
+        body = arena_copy(&request->arena, body);
+        request->client_id = arena_copy(&request->arena, header->client_id);
+    }
+
+    const struct wire_api *schema = wire_api_find(api->key);
+    struct problem problem;
+    request->body =
+        wire_decode(schema->request, request->version, &body, &request->arena, &problem);
+    if (!request->body) {
+        connection_reject(client->connection, "its %s of version %d is malformed: %s", schema->name,
+                          request->version, problem.text);
+        request_drop(request);
+        return;
+    }
+    request->response = wire_new(schema->response, &request->arena, 1);
+    api->handle(request->broker, request);
+}
+
+static bool on_frame(void *arg, struct frame frame)
+{
+    struct client *client = arg;
+    struct slice rest = {frame.data, frame.len};
+    struct request_header header;
+    if (!frame_read_request_header(&rest, &header)) {
+        connection_reject(client->connection, "its frame has no valid request header; check that "
+                                              "the client speaks Kafka's protocol");
+        return true;
+    }
+    if (!may_start(client, header.api_key))
+        return false;
+
+    const struct api *api = api_find(header.api_key);
+    if (api && header.api_version >= 0 && header.api_version <= api->max_version)
+        start_request(client, api, &header, frame.owner, rest);
+    else
+        refuse_version(client, &header);
+    return true;
+}
+
+static void on_close(void *arg)
+{
+    struct client *client = arg;
+    list_remove(&client->over_budget_link);
+    for (struct request *request; (request = LIST_POP(&client->requests, struct request, link));) {
+        request->client = NULL;
+        if (request->finished)
+            request_free(request);
+        else if (request->hurry)
+            request->hurry(request->hurry_arg);
+    }
+    free(client);
+}
+
+void dispatcher_serve(void *arg, struct connection *connection)
+{
+    struct client *client = NEW(struct client);
+    client->dispatcher = arg;
+    client->connection = connection;
+    list_init(&client->requests);
+    connection->handler = (struct connection_handler){on_frame, on_close, client};
+}
+
+struct dispatcher *dispatcher_new(struct broker *broker)
+{
+    struct dispatcher *dispatcher = NEW(struct dispatcher);
+    dispatcher->broker = broker;
+    list_init(&dispatcher->over_budget);
+    return dispatcher;
+}
+
+void dispatcher_free(struct dispatcher *dispatcher)
+{
+    INVARIANT(!dispatcher || dispatcher->requests == 0);
+    free(dispatcher);
+}

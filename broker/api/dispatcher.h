@@ -1,0 +1,17 @@
+/* Turns frames into requests, and keeps each connection's replies in order. State thread only.
+ *
+ * A connection's requests run one at a time, as in Kafka, except that a Produce starts while those
+ * before it await replication. */
+#pragma once
+#include "net/connection.h"
+
+struct broker;
+struct dispatcher;
+
+struct dispatcher *dispatcher_new(struct broker *broker);
+
+/* Takes the dispatcher, and serves the connection until it closes. */
+void dispatcher_serve(void *arg, struct connection *connection);
+
+/* Once every request has ended. Accepts NULL. */
+void dispatcher_free(struct dispatcher *dispatcher);

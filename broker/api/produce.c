@@ -1,0 +1,305 @@
+/* Produce, in four steps: find each partition's rules, admit its records, append them, and wait
+ * until they are as safe as acks demands. */
+#include "api/handlers.h"
+#include "api/redirect.h"
+#include "config/topic_name.h"
+#include "replica/commit.h"
+#include "replica/partition.h"
+#include "wire/admit.h"
+
+enum {
+    FIRST_VERSION_WITH_STORAGE_ERROR = 4
+};
+
+/* One partition's share of the request. */
+struct write {
+    struct produce *produce;
+    struct slice topic;
+    struct slice records;
+    struct produce_response_partition *out;
+    struct partition *partition; /* Void once the turn in which it was found has ended. */
+    struct admit_rules rules;
+    struct batch batch;
+    struct commit_wait wait;
+};
+
+struct produce {
+    struct request *request;
+    enum acks acks;
+    int32_t timeout_ms;
+    struct write *writes;
+    size_t write_count;
+    size_t waiting;
+};
+
+#define WRITES_EACH(write, produce)               \
+    for (struct write *write = (produce)->writes; \
+         write < (produce)->writes + (produce)->write_count; write++)
+
+static void refuse(struct write *write, enum kafka_error error, struct slice message)
+{
+    if (error == KAFKA_STORAGE_ERROR &&
+        write->produce->request->version < FIRST_VERSION_WITH_STORAGE_ERROR)
+        error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+    write->out->error_code = error;
+    write->out->error_message = message;
+}
+
+static void add_redirects(struct request *request)
+{
+    struct produce_response *response = request->response;
+    struct redirects redirects = {0};
+    WIRE_EACH (topic, response, responses) {
+        WIRE_EACH (out, topic, partition_responses) {
+            if (!error_calls_for_redirect(out->error_code))
+                continue;
+            struct leader_hint leader = redirects_add(&redirects, request, topic->name, out->index);
+            out->current_leader = (struct produce_response_current_leader){leader.id, leader.epoch};
+        }
+    }
+    if (!redirects.count)
+        return;
+    WIRE_ARRAY(&request->arena, response, node_endpoints, produce_response_node_endpoint,
+               redirects.count);
+    for (int32_t i = 0; i < redirects.count; i++) {
+        const struct leader_endpoint *leader = &redirects.endpoints[i];
+        response->node_endpoints[i] = (struct produce_response_node_endpoint){.node_id = leader->id,
+                                                                              .host = leader->host,
+                                                                              .port = leader->port,
+                                                                              .rack = leader->rack};
+    }
+}
+
+/* With acks=0, a closed connection is all that can make the client refresh its metadata. */
+static void finish_unacknowledged(struct produce *produce)
+{
+    struct request *request = produce->request;
+    WRITES_EACH(write, produce)
+    {
+        if (!write->out->error_code)
+            continue;
+        struct slice reason = arena_printf(
+            &request->arena, "its write to %.*s-%d with acks=0 failed with %s",
+            SLICE_ARGS(write->topic), write->out->index, kafka_error_name(write->out->error_code));
+        request_disconnect(request, reason.data);
+        return;
+    }
+    request_drop(request);
+}
+
+static void finish(struct produce *produce)
+{
+    if (produce->acks == ACKS_NONE) {
+        finish_unacknowledged(produce);
+        return;
+    }
+    add_redirects(produce->request);
+    request_reply(produce->request);
+}
+
+static void on_commit(struct commit_wait *wait, enum kafka_error error)
+{
+    struct write *write = CONTAINER_OF(wait, struct write, wait);
+    if (error)
+        refuse(write, error, SLICE_NULL);
+    if (--write->produce->waiting == 0)
+        finish(write->produce);
+}
+
+static struct slice explain_append_error(const struct write *write, enum kafka_error error)
+{
+    const struct leader *leader = &write->partition->leader;
+    switch (error) {
+    case KAFKA_NOT_ENOUGH_REPLICAS:
+        return arena_printf(&write->produce->request->arena,
+                            "Only %d of %d replicas are in sync, and min.insync.replicas is %d. "
+                            "Bring the others back; nothing was written.",
+                            leader_isr_size(leader), leader->follower_count + 1,
+                            leader_min_isr(leader));
+    case KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER:
+        return SLICE("The batch's sequence does not follow the last one stored for its producer. "
+                     "Send the missing batches first, or get a new producer epoch.");
+    case KAFKA_INVALID_PRODUCER_EPOCH:
+        return SLICE("The producer's epoch is older than the one stored. Get a new one.");
+    case KAFKA_RECORD_LIST_TOO_LARGE:
+        return SLICE("The batch is larger than the topic's segment.bytes. Send smaller batches.");
+    case KAFKA_STORAGE_ERROR:
+        return SLICE("The leader's disk is full or has failed; its log says which.");
+    default:
+        return SLICE_NULL;
+    }
+}
+
+static void append(struct write *write)
+{
+    struct produce *produce = write->produce;
+    struct batch batch = write->batch;
+    if (!batch.owner)
+        batch.owner = produce->request->frame;
+    struct log_appended appended;
+    enum kafka_error error =
+        partition_append(write->partition, batch, produce->acks, APPEND_FROM_CLIENT, &appended);
+    if (error != KAFKA_NOT_ENOUGH_REPLICAS)
+        write->out->log_start_offset = write->partition->offsets->start;
+    if (error) {
+        refuse(write, error, explain_append_error(write, error));
+        return;
+    }
+    write->out->base_offset = appended.base_offset;
+    if (write->rules.log_append_time || appended.duplicate)
+        write->out->log_append_time_ms = appended.max_timestamp;
+
+    /* Even with acks=0: a request under way is what holds back a client that outruns the disk. */
+    produce->waiting++;
+    commit_wait_start(&write->wait, write->partition, appended.end_offset, produce->acks,
+                      produce->timeout_ms, on_commit);
+}
+
+static void append_all(struct produce *produce)
+{
+    WRITES_EACH(write, produce)
+    {
+        if (!write->out->error_code)
+            append(write);
+        blob_unref(write->batch.owner);
+    }
+    request_queued(produce->request);
+    if (!produce->waiting)
+        finish(produce);
+}
+
+static void report_faults(struct write *write, const struct admission *admission)
+{
+    refuse(write, admission->error, admission->message);
+    WIRE_ARRAY(&write->produce->request->arena, write->out, record_errors,
+               produce_response_record_error, admission->faults_count);
+    for (int32_t i = 0; i < admission->faults_count; i++)
+        write->out->record_errors[i] = (struct produce_response_record_error){
+            .batch_index = admission->faults[i].index,
+            .batch_index_error_message = admission->faults[i].message};
+}
+
+static bool is_transactional(struct batch batch)
+{
+    return load_i16(batch.data + BATCH_AT_ATTRIBUTES) & BATCH_TRANSACTIONAL;
+}
+
+/* Any thread: it touches only what the request owns. */
+static void admit_all(void *arg)
+{
+    struct produce *produce = arg;
+    WRITES_EACH(write, produce)
+    {
+        if (write->out->error_code)
+            continue;
+        struct admission admission = admit_records((char *)write->records.data, write->records.len,
+                                                   &write->rules, &produce->request->arena);
+        write->batch = admission.batch;
+        if (admission.error)
+            report_faults(write, &admission);
+        else if (is_transactional(admission.batch))
+            refuse(write, KAFKA_INVALID_TXN_STATE,
+                   SLICE("This broker has no transactions. Unset transactional.id."));
+    }
+}
+
+static bool find_partition(struct write *write)
+{
+    enum kafka_error error;
+    write->partition = replicas_find_leader(write->produce->request->broker->replicas, write->topic,
+                                            write->out->index, &error);
+    if (error)
+        refuse(write, error, SLICE_NULL);
+    return !error;
+}
+
+static void append_after_worker(void *arg)
+{
+    struct produce *produce = arg;
+    WRITES_EACH(write, produce)
+    if (!write->out->error_code)
+        find_partition(write);
+    append_all(produce);
+}
+
+static struct admit_rules rules_for(const struct request *request,
+                                    const struct topic_config *config)
+{
+    bool keep_codec = config->compression_type == COMPRESSION_PRODUCER;
+    return (struct admit_rules){
+        .produce_version = request->version,
+        .max_message_bytes = config->max_message_bytes,
+        .keep_codec = keep_codec,
+        .codec = keep_codec ? CODEC_NONE : (enum codec)config->compression_type,
+        .codec_level = topic_config_compression_level(config),
+        .log_append_time = config->message_timestamp_type == TIMESTAMP_LOG_APPEND_TIME,
+        .now_ms = request->broker->os->wall_ms,
+        .timestamp_before_max_ms = config->message_timestamp_before_max_ms,
+        .timestamp_after_max_ms = config->message_timestamp_after_max_ms,
+        .keys_required = config->cleanup_policy & CLEANUP_COMPACT,
+    };
+}
+
+/* Returns whether its records may be admitted. */
+static bool prepare(struct write *write)
+{
+    const struct produce *produce = write->produce;
+    const struct request *request = produce->request;
+    if (produce->acks < ACKS_ALL || produce->acks > ACKS_LEADER)
+        refuse(write, KAFKA_INVALID_REQUIRED_ACKS, SLICE("Set acks to 0, 1 or all."));
+    else if (topic_name_is_internal(write->topic) &&
+             !slice_is(request->client_id, "__admin_client"))
+        refuse(write, KAFKA_INVALID_TOPIC_EXCEPTION,
+               SLICE("Only the brokers write to an internal topic."));
+    else if (find_partition(write))
+        write->rules = rules_for(request, write->partition->topic->config);
+    return !write->out->error_code;
+}
+
+static struct produce *list_writes(struct request *request)
+{
+    const struct produce_request *in = request->body;
+    struct produce_response *response = request->response;
+    struct arena *arena = &request->arena;
+    struct produce *produce = ARENA_NEW(arena, struct produce, 1);
+    *produce = (struct produce){.request = request, .acks = in->acks, .timeout_ms = in->timeout_ms};
+    WIRE_EACH (topic, in, topic_data)
+        produce->write_count += (size_t)topic->partition_data_count;
+    struct write *write = produce->writes = ARENA_NEW(arena, struct write, produce->write_count);
+
+    struct produce_response_topic *out_topic =
+        WIRE_ARRAY(arena, response, responses, produce_response_topic, in->topic_data_count);
+    WIRE_EACH (topic, in, topic_data) {
+        out_topic->name = arena_copy(arena, topic->name);
+        struct produce_response_partition *out =
+            WIRE_ARRAY(arena, out_topic, partition_responses, produce_response_partition,
+                       topic->partition_data_count);
+        WIRE_EACH (partition, topic, partition_data) {
+            out->index = partition->index;
+            out->base_offset = -1;
+            write->produce = produce;
+            write->topic = out_topic->name;
+            write->records = partition->records.bytes;
+            write->out = out++;
+            write++;
+        }
+        out_topic++;
+    }
+    return produce;
+}
+
+void handle_produce(struct broker *broker, struct request *request)
+{
+    struct produce *produce = list_writes(request);
+    bool is_slow = false;
+    WRITES_EACH(write, produce)
+    if (prepare(write))
+        is_slow = is_slow || admit_is_slow(write->records, &write->rules);
+
+    if (is_slow) {
+        os_submit(broker->os, LANE_URGENT, admit_all, append_after_worker, produce);
+        return;
+    }
+    admit_all(produce);
+    append_all(produce);
+}
