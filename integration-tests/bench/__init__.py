@@ -1,0 +1,1 @@
+"""The benchmark: Odradek beside Apache Kafka. docs/performance.md gives the method."""

@@ -1,0 +1,148 @@
+"""The requests with which scenarios arrange and observe a cluster."""
+
+import struct
+from typing import NamedTuple
+
+from bench.stage import PATIENCE_S, seconds_until
+from harness import Broker, Cluster, Connection, Error, apis
+from harness.connection import read_frame
+from harness.records import encode_batch
+from harness.schema import Api
+
+_NEVER_FLEXIBLE = 99
+
+_DELETE_TOPICS_V1 = Api(
+    key=20,
+    flexible=_NEVER_FLEXIBLE,
+    request="""
+        names []string
+        timeout_ms int32 =60000
+    """,
+    response="""
+        throttle_time_ms int32
+        topics []
+            name string
+            error int16
+    """,
+)
+
+_INIT_PRODUCER_ID_V1 = Api(
+    key=22,
+    flexible=_NEVER_FLEXIBLE,
+    request="""
+        transactional_id string?
+        transaction_timeout_ms int32 =60000
+    """,
+    response="""
+        throttle_time_ms int32
+        error int16
+        producer_id int64
+        producer_epoch int16
+    """,
+)
+
+
+class Placement(NamedTuple):
+    topic: str
+    partition: int
+    leader: int
+    replicas: tuple[int, ...]
+    isr_size: int
+
+
+def placements(broker: Broker) -> list[Placement]:
+    """Every partition, by Metadata v1. The harness's decoder is too slow to poll many with."""
+    with broker.connect() as connection:
+        connection.send(apis.METADATA, 1)
+        frame = read_frame(connection.socket)
+    at = 4
+
+    def take(layout: str) -> tuple[int, ...]:
+        nonlocal at
+        values = struct.unpack_from(layout, frame, at)
+        at += struct.calcsize(layout)
+        return values
+
+    for _ in range(take(">i")[0]):
+        host_len = take(">4xh")[0]
+        take(f">{max(take(f'>{host_len}x4xh')[0], 0)}x")
+    found = []
+    for _ in range(take(">4xi")[0]):
+        name_len = take(">2xh")[0]
+        topic = frame[at : at + name_len].decode()
+        for _ in range(take(f">{name_len}xxi")[0]):
+            partition, leader, count = take(">2xiii")
+            *replicas, isr_size = take(f">{count}ii")
+            at += 4 * isr_size
+            found.append(Placement(topic, partition, leader, tuple(replicas), isr_size))
+    return found
+
+
+def all_in_sync(broker: Broker) -> bool:
+    found = placements(broker)
+    return bool(found) and all(p.isr_size == len(p.replicas) for p in found)
+
+
+def restore_leaders(cluster: Cluster) -> None:
+    """Waits for full ISRs, and gives each partition back to its preferred leader."""
+    cluster.wait_membership()
+    for broker in cluster.live:
+        seconds_until(lambda: all_in_sync(broker))
+    path = "/admin/preferred_replica_election"
+    moved = [p for p in placements(cluster.controller()) if p.leader != p.replicas[0]]
+    if moved:
+        partitions = [{"topic": p.topic, "partition": p.partition} for p in moved]
+        cluster.znodes.write(path, {"version": 1, "partitions": partitions})
+        seconds_until(lambda: not cluster.znodes.stat(path))
+    for broker in cluster.live:
+        seconds_until(lambda: all(p.leader == p.replicas[0] for p in placements(broker)))
+
+
+def create_topics(controller: Broker, names: list[str], partitions: int) -> bool:
+    """False if the broker is not the controller."""
+    topics = [{"name": name, "num_partitions": partitions} for name in names]
+    with Connection(controller.host, controller.port, PATIENCE_S) as connection:
+        reply = connection.call(apis.CREATE_TOPICS, 4, topics=topics, timeout_ms=PATIENCE_S * 1000)
+    errors = {topic.error for topic in reply.topics}
+    assert errors <= {Error.NONE, Error.NOT_CONTROLLER}, reply
+    return errors == {Error.NONE}
+
+
+def write_everywhere(cluster: Cluster, count: int) -> None:
+    """Returns once that many partitions have each acknowledged a write."""
+    written: set[tuple[str, int]] = set()
+    records = encode_batch([b"x"])
+
+    def write_to_the_rest() -> bool:
+        for broker in cluster.live:
+            led: dict[str, list[object]] = {}
+            for p in placements(broker):
+                if p.leader == broker.id and (p.topic, p.partition) not in written:
+                    led.setdefault(p.topic, []).append(
+                        {"partition": p.partition, "records": records}
+                    )
+            topics = [{"name": name, "partitions": partitions} for name, partitions in led.items()]
+            with Connection(broker.host, broker.port, PATIENCE_S) as connection:
+                for topic in connection.call(apis.PRODUCE, 7, topics=topics).topics if led else ():
+                    written.update(
+                        (topic.name, p.partition) for p in topic.partitions if not p.error
+                    )
+        return len(written) >= count
+
+    seconds_until(write_to_the_rest)
+
+
+def delete_topic(cluster: Cluster, name: str) -> None:
+    """Returns once its files are gone."""
+    with cluster.controller().connect() as connection:
+        [result] = connection.call(_DELETE_TOPICS_V1, 1, names=[name]).topics
+    assert result.error == Error.NONE, result
+    seconds_until(lambda: not any(any(b.data_dir.glob(f"{name}-*")) for b in cluster.brokers))
+
+
+def new_producer_id(cluster: Cluster) -> int:
+    with cluster.live[0].connect() as connection:
+        seconds_until(lambda: not connection.call(_INIT_PRODUCER_ID_V1, 1).error)
+        reply = connection.call(_INIT_PRODUCER_ID_V1, 1)
+    assert reply.error == Error.NONE, reply
+    return int(reply.producer_id)

@@ -1,0 +1,56 @@
+/* Plain batches are made once, and sent in turn. Keys and sequences need each made afresh. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "integration-tests/bench/generator/load.h"
+#include "wire/batch_builder.h"
+
+static void append_random(struct buf *out, size_t len, uint64_t *state)
+{
+    for (char *byte = buf_extend(out, len); len > 0; len--) {
+        *state = *state * 6364136223846793005U + 1442695040888963407U;
+        *byte++ = (char)(*state >> 56);
+    }
+}
+
+static struct batch build(const struct options *options, int64_t number)
+{
+    int64_t first = number * options->records;
+    struct batch_header header = batch_header_defaults;
+    if (options->producer_id != NO_PRODUCER_ID) {
+        header.producer_id = options->producer_id;
+        header.producer_epoch = 0;
+        header.base_sequence = (int32_t)(first & INT32_MAX);
+    }
+    struct batch_builder builder;
+    batch_builder_begin(&builder, &header);
+
+    struct buf value = {0};
+    uint64_t random_state = (uint64_t)number;
+    for (int64_t offset = first; offset < first + options->records; offset++) {
+        char key[32];
+        if (options->keys)
+            snprintf(key, sizeof key, "key-%012" PRId64, offset % options->keys);
+        value.len = 0;
+        append_random(&value, (size_t)options->value_bytes, &random_state);
+        batch_builder_append(&builder, options->timestamp_ms,
+                             slice_from(options->keys ? key : NULL), buf_slice(&value));
+    }
+    buf_free(&value);
+    return batch_builder_finish(&builder);
+}
+
+void payload_init(struct load *load)
+{
+    for (int i = 0; i < POOL_SIZE; i++)
+        load->pool[i] = build(&load->options, i);
+}
+
+struct batch payload_batch(const struct load *load, int64_t number)
+{
+    if (load->options.keys || load->options.producer_id != NO_PRODUCER_ID)
+        return build(&load->options, number);
+    struct batch batch = load->pool[number % POOL_SIZE];
+    blob_ref(batch.owner);
+    return batch;
+}

@@ -1,0 +1,75 @@
+"""Runs the load generator, which is in generator/."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+
+from bench.stage import PATIENCE_S
+from harness import Cluster
+from harness.broker import BUILD
+
+# One for all, so that a reader can check what an earlier writer sent.
+_TIMESTAMP_MS = int(time.time() * 1000)
+
+
+@dataclass
+class Tally:
+    """The time between two calls of Load.tally()."""
+
+    seconds: float
+    batches: int
+    unread: int
+    idle_partitions: int
+    pause_ms: float
+    p50_ms: float
+    p99_ms: float
+
+
+class Load:
+    """Leaving the `with` block waits until all is written and read back, and fails on any flaw."""
+
+    def __init__(self, cluster: Cluster, topic: str, **options: int) -> None:
+        words = [f"topic={topic}", f"timestamp_ms={_TIMESTAMP_MS}"]
+        words += [f"port={broker.port}" for broker in cluster.brokers]
+        words += [f"{name}={value}" for name, value in options.items()]
+        self._child = subprocess.Popen(
+            [str(BUILD / "bench-load"), *words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+
+    def __enter__(self) -> "Load":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:
+                self._child.communicate(timeout=PATIENCE_S)
+                assert self._child.returncode == 0, "the load failed"
+        finally:
+            self._child.kill()
+            self._child.wait()
+
+    def tally(self, after_s: float = 0) -> Tally:
+        assert self._child.stdin and self._child.stdout
+        time.sleep(after_s)
+        self._child.stdin.write(b"\n")
+        line = self._child.stdout.readline()
+        assert line, "the load failed"
+        return Tally(**json.loads(line))
+
+    def await_writes(self) -> float:
+        """Waits until every partition takes writes. Returns the longest pause since a tally."""
+        deadline = time.monotonic() + PATIENCE_S
+        tallies = [self.tally(), self.tally(0.25)]
+        while tallies[-1].idle_partitions:
+            assert time.monotonic() < deadline, "some partitions take no writes"
+            tallies.append(self.tally(0.25))
+        return max(tally.pause_ms for tally in tallies)
+
+
+def run_load(cluster: Cluster, topic: str, batches: int, **options: int) -> None:
+    with Load(cluster, topic, batches=batches, **options):
+        pass
