@@ -108,11 +108,11 @@ static void answer(struct write *write, enum kafka_error error)
 
 static void apply_below(struct shard *shard, int64_t committed_offset)
 {
-    struct write *write;
-    while ((write = LIST_FIRST_ITEM(&shard->writes, struct write, link)) &&
-           write->end_offset <= committed_offset) {
+    LIST_EACH (write, &shard->writes, struct write, link) {
+        if (write->end_offset > committed_offset)
+            return;
         struct group *group = write->group;
-        list_pop(&shard->writes);
+        list_remove(&write->link);
         VEC_EACH (change, &write->changes) {
             change->slot->writes_in_flight--;
             offsets_set(&group->offsets, change->slot, change->value);
