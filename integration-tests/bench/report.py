@@ -86,7 +86,7 @@ class Report:
         return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
     def write_json(self, path: Path, options: dict[str, object]) -> None:
-        figures = [
+        figures: list[dict[str, object]] = [
             {
                 **asdict(figure),
                 **samples,

@@ -84,7 +84,8 @@ static int compare_i64(const void *a, const void *b)
 static double percentile_ms(const struct tally *tally, size_t percent)
 {
     size_t count = tally->latencies_ns.count;
-    return count ? (double)tally->latencies_ns.items[count * percent / 100] / 1e6 : 0;
+    size_t rank = count * percent / 100;
+    return count ? (double)tally->latencies_ns.items[rank] / 1e6 : 0;
 }
 
 static void report(struct load *load)

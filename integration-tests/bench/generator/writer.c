@@ -59,7 +59,7 @@ void writer_send(struct partition *p)
         return;
 
     struct batch batches[MAX_IN_FLIGHT];
-    struct iovec pieces[MAX_IN_FLIGHT * PIECES_PER_REQUEST];
+    struct iovec pieces[MAX_IN_FLIGHT * PIECES_PER_REQUEST] = {0};
     for (size_t i = 0; i < count; i++) {
         struct iovec *piece = &pieces[i * PIECES_PER_REQUEST];
         batches[i] = payload_batch(load, p->sent + (int64_t)i);
