@@ -201,7 +201,7 @@ static void on_registered(void *arg, int64_t broker_epoch)
         server_accept(life->server, dispatcher_serve, broker->dispatcher);
         note_listeners(broker);
     }
-    controller_stand(broker->controller, broker_epoch);
+    controller_stand(broker->controller);
 }
 
 static void on_unregistered(void *arg)

@@ -18,6 +18,10 @@ static inline struct ids ids_of(const int32_t *items, int32_t count)
     return (struct ids){items, count > 0 ? (size_t)count : 0};
 }
 
+/* Lends a list of ids to a message, which is only read. */
+#define LEND_IDS(parent, field, list) \
+    ((parent)->field = (int32_t *)(list).items, (parent)->field##_count = (int32_t)(list).count)
+
 bool ids_contain(struct ids list, int32_t id);
 bool ids_cover(struct ids list, struct ids part);
 bool ids_same_members(struct ids a, struct ids b);

@@ -20,6 +20,7 @@ request_handler handle_stop_replica;
 request_handler handle_update_metadata;
 
 /* Requests to the controller. */
+request_handler handle_controller_request;
 
 /* Groups and producers. */
 request_handler handle_find_coordinator;

@@ -21,6 +21,15 @@ static const struct api apis[API_KEY_LIMIT] = {
     API(UPDATE_METADATA, 8, handle_update_metadata),
 
     /* Requests to the controller. */
+    API(CONTROLLED_SHUTDOWN, 3, handle_controller_request),
+    API(CREATE_TOPICS, 7, handle_controller_request),
+    API(DELETE_TOPICS, 6, handle_controller_request),
+    API(CREATE_PARTITIONS, 3, handle_controller_request),
+    API(ELECT_LEADERS, 2, handle_controller_request),
+    API(ALTER_PARTITION_REASSIGNMENTS, 0, handle_controller_request),
+    API(LIST_PARTITION_REASSIGNMENTS, 0, handle_controller_request),
+    API(ALTER_PARTITION, 3, handle_controller_request),
+    API(ALLOCATE_PRODUCER_IDS, 0, handle_controller_request),
 
     /* Groups and producers. */
     API(FIND_COORDINATOR, 6, handle_find_coordinator), API(JOIN_GROUP, 9, handle_join_group),

@@ -54,6 +54,7 @@ static bool suits(const struct ring *ring, const struct seat *seat, const struct
 static void deal(const struct ring *ring, size_t leader, size_t shift, const struct seat **taken,
                  size_t wanted)
 {
+    INVARIANT(wanted <= ring->count);
     taken[0] = &ring->seats[leader];
     for (size_t count = 1, step = shift * ring->rack_count; count < wanted; step++) {
         const struct seat *seat =

@@ -12,9 +12,24 @@ struct controller *controller_new(struct net *net, struct zk_client *zk,
                                   const struct broker_config *config,
                                   struct live_config *live_config);
 
-/* Follow the broker's registration. Withdrawing also resigns. */
-void controller_stand(struct controller *controller, int64_t broker_epoch);
+/* Follow the broker's registration. Withdrawing also resigns, and frees the office for another. */
+void controller_stand(struct controller *controller);
 void controller_withdraw(struct controller *controller);
 
-/* Resigns, and answers every request that still waits for it. */
+/* A request that only the controller can answer. All of it must last until reply has run, which
+ * it does exactly once, perhaps inside controller_serve(). */
+struct controller_call {
+    int16_t api_key;
+    int16_t version;
+    const void *request;
+    void *response;
+    struct arena *arena;
+    os_cb *reply;
+    void *arg;
+};
+
+/* Any other broker answers NOT_CONTROLLER. */
+void controller_serve(struct controller *controller, const struct controller_call *call);
+
+/* Resigns, and answers every request that still waits for it. Accepts NULL. */
 void controller_free(struct controller *controller);

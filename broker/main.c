@@ -1,0 +1,153 @@
+/* odradek-broker: reads the settings, starts a broker in the real world, and runs its loop. */
+#include <errno.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "broker.h"
+#include "config/config.h"
+#include "os/linux/loop.h"
+#include "os/note.h"
+#include "wire/base/buf.h"
+
+enum {
+    EXIT_USAGE = 2,
+    SETTINGS_FILE_LIMIT_BYTES = 1024 * 1024,
+    /* Frames up to this size are reused from the heap, not mapped and faulted in afresh. */
+    HEAP_BLOCK_LIMIT_BYTES = 4 * 1024 * 1024,
+};
+
+static const char usage[] =
+    "Usage: odradek-broker FILE [--override KEY=VALUE]...\n"
+    "\n"
+    "Runs a Kafka broker with the settings in FILE, a server.properties. Variables named\n"
+    "KAFKA_* or KAFKA_CFG_* win over the file, and --override wins over both.\n"
+    "SIGTERM or Ctrl-C hands leadership over and stops; a second one skips the handover.\n"
+    "\n"
+    "Example: odradek-broker conf/server.properties --override broker.id=2\n";
+
+struct arguments {
+    const char *file_name;
+    VEC(const char *) overrides;
+    bool wants_help;
+};
+
+struct process {
+    struct os *os;
+    struct broker *broker; /* NULL once it has stopped. */
+    int status;
+};
+
+static bool parse_arguments(int argc, char **argv, struct arguments *arguments,
+                            struct problem *problem)
+{
+    static const char joined_override[] = "--override=";
+    for (int i = 1; i < argc; i++) {
+        const char *argument = argv[i];
+        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0)
+            arguments->wants_help = true;
+        else if (strcmp(argument, "--override") == 0 && i + 1 == argc)
+            return problem_set(problem, "--override needs a KEY=VALUE after it");
+        else if (strcmp(argument, "--override") == 0)
+            VEC_PUSH(&arguments->overrides, argv[++i]);
+        else if (slice_starts_with(slice_from(argument), slice_from(joined_override)))
+            VEC_PUSH(&arguments->overrides, argument + strlen(joined_override));
+        else if (argument[0] == '-' || arguments->file_name)
+            return problem_set(problem, "unexpected argument \"%s\"", argument);
+        else
+            arguments->file_name = argument;
+    }
+    return arguments->wants_help || arguments->file_name ||
+           problem_set(problem, "no settings file was named");
+}
+
+/* Through stdio, so that a pipe or /dev/null will do. */
+static bool read_settings_file(const char *path, struct buf *text, struct problem *problem)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return problem_set(problem, "Cannot open the settings file %s: %s", path,
+                           os_error_text(-errno));
+    text->len =
+        fread(buf_reserve(text, SETTINGS_FILE_LIMIT_BYTES), 1, SETTINGS_FILE_LIMIT_BYTES, file);
+    int err = ferror(file) ? errno : 0;
+    if (fclose(file) != 0 && !err)
+        err = errno;
+    if (err)
+        return problem_set(problem, "Cannot read the settings file %s: %s", path,
+                           os_error_text(-err));
+    return text->len < SETTINGS_FILE_LIMIT_BYTES ||
+           problem_set(problem, "%s is too large to be a server.properties", path);
+}
+
+static struct broker_config *load_settings(const struct arguments *arguments,
+                                           struct problem *problem)
+{
+    struct buf text = {0};
+    struct broker_config *config = NULL;
+    if (read_settings_file(arguments->file_name, &text, problem))
+        config = config_load(&(struct config_input){.file_name = arguments->file_name,
+                                                    .text = buf_slice(&text),
+                                                    .environment = (const char *const *)environ,
+                                                    .overrides = arguments->overrides.items,
+                                                    .override_count = arguments->overrides.count},
+                             problem);
+    buf_free(&text);
+    return config;
+}
+
+static void on_stop_signal(void *arg)
+{
+    struct process *process = arg;
+    if (process->broker)
+        broker_stop(process->broker);
+}
+
+static void on_broker_exit(void *arg, int status)
+{
+    struct process *process = arg;
+    process->broker = NULL;
+    process->status = status;
+    loop_quit(process->os);
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct problem problem;
+    struct broker_config *config = load_settings(arguments, &problem);
+    struct process process = {.os = config ? loop_new(&problem) : NULL};
+    if (!process.os) {
+        (void)fprintf(stderr, "odradek-broker: %s\n", problem.text);
+        config_free(config);
+        return EXIT_FAILURE;
+    }
+    process.os->note_level = config->odradek_log_level;
+    config_note_remarks(config, process.os);
+    loop_on_signal(process.os, SIGTERM, on_stop_signal, &process);
+    loop_on_signal(process.os, SIGINT, on_stop_signal, &process);
+    process.broker = broker_start(process.os, config, on_broker_exit, &process);
+    loop_run(process.os);
+    loop_free(process.os);
+    config_free(config);
+    return process.status;
+}
+
+int main(int argc, char **argv)
+{
+    /* Hints only: an allocator that refuses them still works. */
+    (void)mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_LIMIT_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_LIMIT_BYTES);
+
+    struct arguments arguments = {0};
+    struct problem problem;
+    int status = EXIT_USAGE;
+    if (!parse_arguments(argc, argv, &arguments, &problem))
+        (void)fprintf(stderr, "odradek-broker: %s\n\n%s", problem.text, usage);
+    else if (arguments.wants_help)
+        status = fputs(usage, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    else
+        status = run(&arguments);
+    VEC_FREE(&arguments.overrides);
+    return status;
+}
