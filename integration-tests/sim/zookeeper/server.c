@@ -1,7 +1,7 @@
 #include "integration-tests/sim/zookeeper/server.h"
 
 #include "integration-tests/sim/world/network.h"
-#include "integration-tests/sim/zookeeper/channel.h"
+#include "integration-tests/sim/zookeeper/tunnel.h"
 #include "os/socket.h"
 
 struct session {
@@ -18,7 +18,7 @@ struct connection {
     struct zookeeper *zookeeper;
     struct zookeeper_view *view;
     const struct host *host;
-    struct channel channel;
+    struct tunnel tunnel;
     struct session *session; /* NULL until the client has said hello. */
     struct map watches;
     struct list link;
@@ -29,7 +29,7 @@ static void hang_up(void *arg)
     struct connection *connection = arg;
     if (connection->session)
         connection->session->connection = NULL;
-    channel_close(&connection->channel);
+    tunnel_close(&connection->tunnel);
     map_free(&connection->watches);
     list_remove(&connection->link);
 }
@@ -39,7 +39,7 @@ static void send_change(struct connection *connection, enum zk_change change, co
     struct message *message = message_new(connection->host->sim, MESSAGE_CHANGE);
     message->change = change;
     message->path = path;
-    channel_send(&connection->channel, message);
+    tunnel_send(&connection->tunnel, message);
 }
 
 static void node_changed(void *arg, enum zk_change change, const struct znode *node)
@@ -150,7 +150,7 @@ static void greet(struct connection *connection, struct message *hello)
         is_new ? session_new(zookeeper) : find_session(zookeeper, &hello->connect.credentials);
     if (!session) {
         hello->result.error = ZK_SESSION_ENDED;
-        channel_send(&connection->channel, hello);
+        tunnel_send(&connection->tunnel, hello);
         hang_up(connection);
         return;
     }
@@ -163,7 +163,7 @@ static void greet(struct connection *connection, struct message *hello)
     connection->session = session;
 
     hello->connect.credentials = session->credentials;
-    channel_send(&connection->channel, hello);
+    tunnel_send(&connection->tunnel, hello);
     for (size_t i = 0; i < hello->connect.watch_count; i++)
         restore_watch(connection, hello->connect.watches[i], hello->zxid);
 }
@@ -239,7 +239,7 @@ static void serve(void *arg, struct message *message)
         return;
     }
     message->zxid = connection->view->tree.zxid;
-    channel_send(&connection->channel, message);
+    tunnel_send(&connection->tunnel, message);
 }
 
 static void accept_connections(void *arg, UNUSED unsigned ready)
@@ -251,9 +251,9 @@ static void accept_connections(void *arg, UNUSED unsigned ready)
         connection->zookeeper = zookeeper;
         connection->view = sim_chance(sim, 50) ? &zookeeper->leader : &zookeeper->follower;
         connection->host = socket_host(socket_other_end(socket));
-        connection->channel =
-            (struct channel){.on_message = serve, .on_lost = hang_up, .arg = connection};
-        channel_open(&connection->channel, socket);
+        connection->tunnel =
+            (struct tunnel){.on_message = serve, .on_lost = hang_up, .arg = connection};
+        tunnel_open(&connection->tunnel, socket);
         list_append(&zookeeper->connections, &connection->link);
     }
 }
@@ -329,15 +329,23 @@ const struct znode *zookeeper_find(const struct zookeeper *zookeeper, const char
     return znodes_find(&zookeeper->leader.tree, path);
 }
 
-void zookeeper_put(struct zookeeper *zookeeper, const char *path, const char *data)
+static void commit_by_hand(struct zookeeper *zookeeper, struct zk_op op)
 {
     struct sim *sim = zookeeper->host->sim;
-    struct zk_op op = {.kind = zookeeper_find(zookeeper, path) ? ZK_SET : ZK_CREATE,
-                       .path = path,
-                       .data = slice_from(data),
-                       .version = ZK_ANY_VERSION};
+    op.version = ZK_ANY_VERSION;
     struct transaction write = {.ops = zk_ops_copy(&sim->arena, "", &op, 1), .op_count = 1};
     enum zk_error error = commit(zookeeper, NULL, write).error;
     if (error)
-        sim_fail(sim, "cannot write %s: %s", path, zk_error_text(error));
+        sim_fail(sim, "cannot change %s: %s", op.path, zk_error_text(error));
+}
+
+void zookeeper_put(struct zookeeper *zookeeper, const char *path, const char *data)
+{
+    enum zk_op_kind kind = zookeeper_find(zookeeper, path) ? ZK_SET : ZK_CREATE;
+    commit_by_hand(zookeeper, (struct zk_op){kind, path, .data = slice_from(data)});
+}
+
+void zookeeper_remove(struct zookeeper *zookeeper, const char *path)
+{
+    commit_by_hand(zookeeper, (struct zk_op){ZK_DELETE, .path = path});
 }

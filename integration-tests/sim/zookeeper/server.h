@@ -55,3 +55,4 @@ void zookeeper_expire(struct zookeeper *zookeeper, const struct host *host);
 const struct znode *zookeeper_find(const struct zookeeper *zookeeper, const char *path);
 /* Creates or overwrites a node, as an operator's script would. Its parent must exist. */
 void zookeeper_put(struct zookeeper *zookeeper, const char *path, const char *data);
+void zookeeper_remove(struct zookeeper *zookeeper, const char *path);

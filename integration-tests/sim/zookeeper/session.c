@@ -2,7 +2,7 @@
 #include "zk/session.h"
 
 #include "integration-tests/sim/world/process.h"
-#include "integration-tests/sim/zookeeper/channel.h"
+#include "integration-tests/sim/zookeeper/tunnel.h"
 #include "os/socket.h"
 
 enum {
@@ -38,7 +38,7 @@ struct zk_session {
     struct map watches;
 
     enum state state;
-    struct channel channel;
+    struct tunnel tunnel;
     int64_t heard_ms;
     int64_t backoff_ms;
     struct timer timer;
@@ -72,7 +72,7 @@ static void deliver_refusals(void *arg)
 static void finish_closing(struct zk_session *session)
 {
     timer_stop(&session->timer);
-    channel_close(&session->channel);
+    tunnel_close(&session->tunnel);
     map_free(&session->watches);
     LIST_EACH (call, &session->calls, struct call, link)
         complete(call, (struct zk_result){.error = ZK_SESSION_ENDED});
@@ -95,8 +95,8 @@ static void start_connecting(struct zk_session *session)
         hello->connect.watches[hello->connect.watch_count++] = *watch;
 
     session->state = CONNECTING;
-    channel_open(&session->channel, socket_connect(session->os, session->server, ZOOKEEPER_PORT));
-    channel_send(&session->channel, hello);
+    tunnel_open(&session->tunnel, socket_connect(session->os, session->server, ZOOKEEPER_PORT));
+    tunnel_send(&session->tunnel, hello);
     timer_start(&session->timer, CONNECT_PATIENCE_MS);
 }
 
@@ -108,7 +108,7 @@ static void connection_lost(void *arg)
         return;
     }
     bool was_connected = session->state == CONNECTED;
-    channel_close(&session->channel);
+    tunnel_close(&session->tunnel);
     session->state = RESTING;
     session->backoff_ms =
         was_connected ? 0 : min_i64(session->backoff_ms * 2 + FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
@@ -130,7 +130,7 @@ static void tick(void *arg)
         start_connecting(session);
     } else if (session->state == CONNECTED &&
                session->os->now_ms - session->heard_ms < 2 * third_ms) {
-        channel_send(&session->channel, message_new(session->sim, MESSAGE_PING));
+        tunnel_send(&session->tunnel, message_new(session->sim, MESSAGE_PING));
         timer_start(&session->timer, third_ms);
     } else {
         connection_lost(session);
@@ -142,7 +142,7 @@ static void connect_answered(struct zk_session *session, const struct message *a
     if (answer->result.error) {
         session->state = EXPIRED;
         timer_stop(&session->timer);
-        channel_close(&session->channel);
+        tunnel_close(&session->tunnel);
         session->options.on_event(session->options.arg, ZK_SESSION_EXPIRED);
         return;
     }
@@ -185,8 +185,8 @@ struct zk_session *zk_session_open(struct os *os, const struct zk_session_option
     session->server = arena_copy(&sim->arena, host).data;
     if (options->resume)
         session->credentials = *options->resume;
-    session->channel =
-        (struct channel){.on_message = receive, .on_lost = connection_lost, .arg = session};
+    session->tunnel =
+        (struct tunnel){.on_message = receive, .on_lost = connection_lost, .arg = session};
     list_init(&session->calls);
     task_init(&session->refuse_task, os, deliver_refusals, session);
     timer_init(&session->timer, os, tick, session);
@@ -219,7 +219,7 @@ static void add_call(struct zk_session *session, struct message message, bool va
     if (call->refusal)
         task_defer(&session->refuse_task);
     else
-        channel_send(&session->channel, &call->message);
+        tunnel_send(&session->tunnel, &call->message);
 }
 
 void zk_session_read(struct zk_session *session, enum zk_read_kind kind, const char *path,
@@ -243,9 +243,9 @@ void zk_session_close(struct zk_session *session, os_cb *closed, void *arg)
     INVARIANT(session->os && session->state != CLOSING);
     bool connected = session->state == CONNECTED;
     if (connected)
-        channel_send(&session->channel, message_new(session->sim, MESSAGE_CLOSE));
+        tunnel_send(&session->tunnel, message_new(session->sim, MESSAGE_CLOSE));
     else
-        channel_close(&session->channel);
+        tunnel_close(&session->tunnel);
     session->state = CLOSING;
     session->closed = closed;
     session->closed_arg = arg;

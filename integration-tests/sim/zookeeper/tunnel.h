@@ -66,18 +66,18 @@ void watches_add(struct map *watches, struct sim *sim, struct path_watch added);
 /* Removes those that the change fires, and says whether there were any. */
 bool watches_fire(struct map *watches, enum zk_change change, const char *path);
 
-struct channel {
+struct tunnel {
     struct socket *socket; /* NULL while closed. */
     struct buf unsent;
     char partial[sizeof(struct message *)];
     size_t partial_len;
     void (*on_message)(void *arg, struct message *message);
-    os_cb *on_lost; /* The channel is closed by then. */
+    os_cb *on_lost; /* The tunnel is closed by then. */
     void *arg;
 };
 
 /* The callbacks must be set. */
-void channel_open(struct channel *channel, struct socket *socket);
-void channel_send(struct channel *channel, struct message *message);
+void tunnel_open(struct tunnel *tunnel, struct socket *socket);
+void tunnel_send(struct tunnel *tunnel, struct message *message);
 /* Allowed inside its callbacks. Also accepts one that is closed. */
-void channel_close(struct channel *channel);
+void tunnel_close(struct tunnel *tunnel);

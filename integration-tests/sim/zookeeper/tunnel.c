@@ -1,4 +1,4 @@
-#include "integration-tests/sim/zookeeper/channel.h"
+#include "integration-tests/sim/zookeeper/tunnel.h"
 
 #include <errno.h>
 
@@ -50,61 +50,61 @@ bool watches_fire(struct map *watches, enum zk_change change, const char *path)
     return true;
 }
 
-static void flush(struct channel *channel)
+static void flush(struct tunnel *tunnel)
 {
-    struct buf *unsent = &channel->unsent;
-    ssize_t sent = socket_send(channel->socket, unsent->data, unsent->len, false);
+    struct buf *unsent = &tunnel->unsent;
+    ssize_t sent = socket_send(tunnel->socket, unsent->data, unsent->len, false);
     if (sent > 0) {
         unsent->len -= (size_t)sent;
         memmove(unsent->data, unsent->data + sent, unsent->len);
     }
-    socket_want(channel->socket, SOCKET_READABLE | (unsent->len ? SOCKET_WRITABLE : 0U));
+    socket_want(tunnel->socket, SOCKET_READABLE | (unsent->len ? SOCKET_WRITABLE : 0U));
 }
 
 static void serve(void *arg, unsigned ready)
 {
-    struct channel *channel = arg;
-    struct socket *socket = channel->socket;
+    struct tunnel *tunnel = arg;
+    struct socket *socket = tunnel->socket;
     if (ready & SOCKET_WRITABLE)
-        flush(channel);
-    while (channel->socket == socket) {
-        ssize_t got = socket_receive(socket, channel->partial + channel->partial_len,
-                                     sizeof channel->partial - channel->partial_len);
+        flush(tunnel);
+    while (tunnel->socket == socket) {
+        ssize_t got = socket_receive(socket, tunnel->partial + tunnel->partial_len,
+                                     sizeof tunnel->partial - tunnel->partial_len);
         if (got == -EAGAIN)
             return;
         if (got <= 0) {
-            channel_close(channel);
-            channel->on_lost(channel->arg);
+            tunnel_close(tunnel);
+            tunnel->on_lost(tunnel->arg);
             return;
         }
-        channel->partial_len += (size_t)got;
-        if (channel->partial_len == sizeof channel->partial) {
+        tunnel->partial_len += (size_t)got;
+        if (tunnel->partial_len == sizeof tunnel->partial) {
             struct message *message;
-            memcpy((void *)&message, channel->partial, sizeof channel->partial);
-            channel->partial_len = 0;
-            channel->on_message(channel->arg, message);
+            memcpy((void *)&message, tunnel->partial, sizeof tunnel->partial);
+            tunnel->partial_len = 0;
+            tunnel->on_message(tunnel->arg, message);
         }
     }
 }
 
-void channel_open(struct channel *channel, struct socket *socket)
+void tunnel_open(struct tunnel *tunnel, struct socket *socket)
 {
-    channel->socket = socket;
-    channel->partial_len = 0;
-    socket_on_ready(socket, serve, channel);
+    tunnel->socket = socket;
+    tunnel->partial_len = 0;
+    socket_on_ready(socket, serve, tunnel);
     socket_want(socket, SOCKET_READABLE);
 }
 
-void channel_send(struct channel *channel, struct message *message)
+void tunnel_send(struct tunnel *tunnel, struct message *message)
 {
-    buf_append(&channel->unsent, (const void *)&message, sizeof channel->partial);
-    flush(channel);
+    buf_append(&tunnel->unsent, (const void *)&message, sizeof tunnel->partial);
+    flush(tunnel);
 }
 
-void channel_close(struct channel *channel)
+void tunnel_close(struct tunnel *tunnel)
 {
-    if (channel->socket)
-        socket_close(channel->socket);
-    channel->socket = NULL;
-    buf_free(&channel->unsent);
+    if (tunnel->socket)
+        socket_close(tunnel->socket);
+    tunnel->socket = NULL;
+    buf_free(&tunnel->unsent);
 }
