@@ -7,6 +7,8 @@ $(BUILD)/bench-load: $(call objects_of,$(call sources_in,$(BENCH_DIR)/generator)
 $(BUILD)/bench-floor: $(call objects_of,$(BENCH_DIR)/floor.c) $(CORE_LIB)
 	$(link_program)
 
+test-slow: $(BUILD)/bench-load $(BUILD)/bench-floor
+
 .PHONY: bench
 bench: deps-test
 	@$(MAKE) $(addprefix $(BUILD)/,odradek-broker bench-load bench-floor)

@@ -8,10 +8,9 @@ enum {
     FIRST_VERSION_OF_FORMAT_2 = 3,
     FIRST_VERSION_OF_ZSTD = 7,
     MAX_FAULTS = 1000,
-    /* Each of these is about a quarter of a millisecond's work. */
-    QUICK_PLAIN_BYTES = 2 * 1024 * 1024,
-    QUICK_DECOMPRESSED_BYTES = 512 * 1024,
-    QUICK_REBUILT_BYTES = 4 * 1024,
+    /* For each byte, against 1 for a plain one. */
+    DECOMPRESSING_EFFORT = 4,
+    REBUILDING_EFFORT = 512,
     /* How far records may expand: by this factor over max.message.bytes, within these bounds. */
     EXPANSION_FACTOR = 32,
     EXPANSION_FLOOR_BYTES = 128 * 1024 * 1024,
@@ -50,17 +49,18 @@ static size_t expansion_limit(const struct admit_rules *rules)
     return (size_t)min_i64(max_i64(limit, EXPANSION_FLOOR_BYTES), EXPANSION_CEILING_BYTES);
 }
 
-bool admit_is_slow(struct slice records, const struct admit_rules *rules)
+size_t admit_effort(struct slice records, const struct admit_rules *rules)
 {
     struct batch_header header;
     if (batch_peek(records, &header) != BATCH_WHOLE)
-        return false;
+        return 0;
     if (needs_rebuilding(&header, rules))
-        return header.codec != CODEC_NONE || records.len > QUICK_REBUILT_BYTES;
-    if (header.codec == CODEC_NONE || records.len > QUICK_PLAIN_BYTES)
-        return records.len > QUICK_PLAIN_BYTES;
+        return header.codec == CODEC_NONE ? records.len * REBUILDING_EFFORT : ADMIT_SLOW_EFFORT;
+    if (header.codec == CODEC_NONE || records.len >= ADMIT_SLOW_EFFORT)
+        return records.len;
     struct slice compressed = {records.data + BATCH_HEADER_BYTES, header.size - BATCH_HEADER_BYTES};
-    return decompressed_size_bound(header.codec, compressed) > QUICK_DECOMPRESSED_BYTES;
+    size_t bound = decompressed_size_bound(header.codec, compressed);
+    return records.len + min_size(bound, ADMIT_SLOW_EFFORT) * DECOMPRESSING_EFFORT;
 }
 
 /* Whether the request's version can carry this batch, as the index-th of its partition. */

@@ -32,8 +32,13 @@ struct admission {
     struct batch batch;
 };
 
-/* Whether admit_records() could take long enough to belong on a worker. */
-bool admit_is_slow(struct slice records, const struct admit_rules *rules);
+enum {
+    ADMIT_SLOW_EFFORT = 2 * 1024 * 1024 /* About a quarter of a millisecond. */
+};
+
+/* How long admit_records() could take. A request whose efforts add up to ADMIT_SLOW_EFFORT belongs
+ * on a worker. */
+size_t admit_effort(struct slice records, const struct admit_rules *rules);
 
 /* Messages come from arena. */
 struct admission admit_records(char *records, size_t len, const struct admit_rules *rules,

@@ -228,9 +228,10 @@ UNIT_TEST(a_small_batch_that_expands_enormously_is_slow_and_refused)
     for (int i = 0; i < 129; i++)
         batch_builder_append(&builder, 0, SLICE_NULL, SLICE_OF(zeroes));
     struct trial t = begin(2, CODEC_ZSTD);
-    ck_assert(!admit_is_slow(buf_slice(&t.input), &t.rules));
+    ck_assert(admit_effort(buf_slice(&t.input), &t.rules) < ADMIT_SLOW_EFFORT);
     replace_input(&t, &builder);
-    ck_assert(t.input.len < 20000 && admit_is_slow(buf_slice(&t.input), &t.rules));
+    ck_assert(t.input.len < 20000 &&
+              admit_effort(buf_slice(&t.input), &t.rules) >= ADMIT_SLOW_EFFORT);
     end_refused(&t, KAFKA_MESSAGE_TOO_LARGE);
 }
 
@@ -311,7 +312,7 @@ UNIT_TEST(whatever_byte_changes_what_is_admitted_can_be_read)
             struct trial t = begin(s->magic, s->codec);
             ((uint8_t *)t.input.data)[i / COUNT_OF(flips)] ^= flips[i % COUNT_OF(flips)];
             reseal(&t.input);
-            (void)admit_is_slow(buf_slice(&t.input), &t.rules);
+            (void)admit_effort(buf_slice(&t.input), &t.rules);
             if (!admit(&t) && !consumers_can_read(t.result.batch))
                 ck_abort_msg("format %d, codec %d, change %zu", s->magic, s->codec, i);
             end(&t);

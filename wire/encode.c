@@ -44,7 +44,8 @@ static void encode_bytes(const struct encoder *e, const struct wire_field *field
                          struct slice bytes)
 {
     encode_length(e, field, sizeof(int32_t), !bytes.data, bytes.len);
-    buf_append(e->out, bytes.data, bytes.len);
+    if (bytes.data)
+        buf_append(e->out, bytes.data, bytes.len);
 }
 
 static void encode_records(const struct encoder *e, const struct wire_field *field,

@@ -109,7 +109,7 @@ void frame_write_request(struct chain *out, const struct request_header *header,
     store_i16(fixed + 2, header->api_version);
     store_i32(fixed + 4, header->correlation_id);
     if (has_client_id(header)) {
-        size_t len = min_size(header->client_id.len, INT16_MAX);
+        size_t len = header->client_id.data ? min_size(header->client_id.len, INT16_MAX) : 0;
         store_i16(buf_extend(&out->memory, sizeof(int16_t)),
                   (int16_t)(header->client_id.data ? (int)len : -1));
         buf_append(&out->memory, header->client_id.data, len);

@@ -291,12 +291,12 @@ static struct produce *list_writes(struct request *request)
 void handle_produce(struct broker *broker, struct request *request)
 {
     struct produce *produce = list_writes(request);
-    bool is_slow = false;
+    size_t effort = 0;
     WRITES_EACH(write, produce)
     if (prepare(write))
-        is_slow = is_slow || admit_is_slow(write->records, &write->rules);
+        effort += admit_effort(write->records, &write->rules);
 
-    if (is_slow) {
+    if (effort >= ADMIT_SLOW_EFFORT) {
         os_submit(broker->os, LANE_URGENT, admit_all, append_after_worker, produce);
         return;
     }
