@@ -1,9 +1,14 @@
-/* The commands of `odradek`. Each gets its own name as argv[0], and returns the exit status. */
+/* The commands of `odradek`. main.c lists them in the order of the help. */
 #pragma once
+#include "tools/cli/command.h"
 
-enum {
-    EXIT_USAGE = 2
-};
-
-int local_main(int argc, char **argv);
-int ready_main(int argc, char **argv);
+extern const struct command local_command, ready_command;
+extern const struct command status_command, watch_command, explain_command, verify_command;
+extern const struct command zk_tree_command, zk_ls_command, zk_get_command;
+extern const struct command topic_create_command, topic_list_command, topic_describe_command;
+extern const struct command topic_alter_command, topic_delete_command;
+extern const struct command group_list_command, group_describe_command, group_reset_command;
+extern const struct command elect_command;
+extern const struct command reassign_drain_command, reassign_rebalance_command;
+extern const struct command reassign_progress_command, reassign_cancel_command;
+extern const struct command dump_command, settings_command;

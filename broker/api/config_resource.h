@@ -1,14 +1,8 @@
 /* What a request about settings names: a topic, a broker, every broker, or a broker's logging. */
 #pragma once
 #include "api/request.h"
+#include "config/describe.h"
 #include "config/edit.h"
-
-/* Kafka's numbers. */
-enum resource_type {
-    RESOURCE_TOPIC = 2,
-    RESOURCE_BROKER = 4,
-    RESOURCE_BROKER_LOGGER = 8,
-};
 
 struct config_resource {
     int8_t type;

@@ -1,4 +1,6 @@
 /* The settings that hold addresses: the listeners, and zookeeper.connect. */
+#include "config/addresses.h"
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -7,12 +9,6 @@
 enum {
     HIGHEST_PORT = 65535,
     ZOOKEEPER_PORT = 2181,
-    NO_PORT = -1,
-};
-
-struct address {
-    struct slice host;
-    int32_t port;
 };
 
 static bool consists_of(struct slice text, const char *punctuation)
@@ -24,8 +20,7 @@ static bool consists_of(struct slice text, const char *punctuation)
     return true;
 }
 
-/* Reads host, host:port, [v6] or [v6]:port. As in Kafka, v6:port passes too. */
-static bool parse_address(struct slice text, struct address *address)
+bool address_parse(struct slice text, struct address *address)
 {
     *address = (struct address){text, NO_PORT};
     const char *colon = memrchr(text.data, ':', text.len);
@@ -57,7 +52,7 @@ static bool parse_listener(struct config_state *state, const char *key, struct s
     struct slice name = {text.data, mark ? (size_t)(mark - text.data) : 0};
     struct address address;
     if (name.len == 0 || !consists_of(name, "_-.") ||
-        !parse_address(slice_skip(text, name.len + 3), &address) || address.port == NO_PORT) {
+        !address_parse(slice_skip(text, name.len + 3), &address) || address.port == NO_PORT) {
         config_blame(state, key, problem,
                      "must be a list of NAME://host:port with ports up to 65535, such as "
                      "PLAINTEXT://localhost:9092, but has '%.*s'",
@@ -234,7 +229,7 @@ static bool print_servers(struct slice list, struct buf *out)
         struct address server;
         if (item.len == 0)
             continue;
-        if (!parse_address(item, &server) || server.host.len == 0 || server.port == 0)
+        if (!address_parse(item, &server) || server.host.len == 0 || server.port == 0)
             return false;
         buf_printf(out,
                    memchr(server.host.data, ':', server.host.len) ? "%s[%.*s]:%d" : "%s%.*s:%d",
@@ -244,21 +239,28 @@ static bool print_servers(struct slice list, struct buf *out)
     return out->len > 0;
 }
 
+bool ensemble_parse(const char *text, struct arena *arena, const char **servers,
+                    const char **chroot)
+{
+    struct slice path = slice_from(text);
+    struct slice list;
+    struct buf printed = {0};
+    bool valid = slice_split(&path, '/', &list) && print_servers(list, &printed) &&
+                 (path.len == 0 || is_chroot(path));
+    *servers = arena_copy(arena, buf_slice(&printed)).data;
+    *chroot = path.len ? arena_printf(arena, "/%.*s", SLICE_ARGS(path)).data : "";
+    buf_free(&printed);
+    return valid;
+}
+
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem)
 {
     struct config_state *state = config->state;
     const char *text = config_text_of(state, "zookeeper.connect");
-    struct slice chroot = slice_from(text);
-    struct slice list;
-    struct buf servers = {0};
-    bool valid = slice_split(&chroot, '/', &list) && print_servers(list, &servers) &&
-                 (chroot.len == 0 || is_chroot(chroot));
-    config->zookeeper_servers = arena_copy(&state->arena, buf_slice(&servers)).data;
-    config->zookeeper_chroot =
-        chroot.len ? arena_printf(&state->arena, "/%.*s", SLICE_ARGS(chroot)).data : "";
-    buf_free(&servers);
-    return valid || config_blame(state, "zookeeper.connect", problem,
-                                 "must be a list of host:port with at most one chroot at its end, "
-                                 "such as zk1:2181,zk2:2181/kafka, not '%s'",
-                                 text);
+    return ensemble_parse(text, &state->arena, &config->zookeeper_servers,
+                          &config->zookeeper_chroot) ||
+           config_blame(state, "zookeeper.connect", problem,
+                        "must be a list of host:port with at most one chroot at its end, such as "
+                        "zk1:2181,zk2:2181/kafka, not '%s'",
+                        text);
 }

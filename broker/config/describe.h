@@ -3,7 +3,13 @@
 #include "config/config.h"
 #include "config/overrides.h"
 
-/* Kafka's numbers. */
+/* Both by Kafka's numbers. */
+enum resource_type {
+    RESOURCE_TOPIC = 2,
+    RESOURCE_BROKER = 4,
+    RESOURCE_BROKER_LOGGER = 8,
+};
+
 enum config_source {
     CONFIG_FROM_TOPIC = 1,
     CONFIG_FROM_DYNAMIC_BROKER = 2,

@@ -1,9 +1,9 @@
 #include "config/table.h"
 
 #include "config/rows.h"
+#include "wire/base/nearest.h"
 
 enum {
-    LONGEST_NAME = 96,
     LONGEST_QUOTE = 200, /* Of a name or value in a message. */
 };
 
@@ -54,32 +54,6 @@ const struct setting *setting_fallback(const struct setting *setting)
     return setting->fallback ? setting_find(SCOPE_BROKER, slice_from(setting->fallback)) : NULL;
 }
 
-static int folded(char c)
-{
-    if (c == '_' || c == '-')
-        return '.';
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-/* Levenshtein's, blind to case and to the kind of separator. */
-static size_t edit_distance(struct slice a, struct slice b)
-{
-    size_t costs[LONGEST_NAME + 1];
-    INVARIANT(b.len <= LONGEST_NAME);
-    for (size_t j = 0; j <= b.len; j++)
-        costs[j] = j;
-    for (size_t i = 1; i <= a.len; i++) {
-        size_t diagonal = costs[0];
-        costs[0] = i;
-        for (size_t j = 1; j <= b.len; j++) {
-            size_t replace = diagonal + (folded(a.data[i - 1]) != folded(b.data[j - 1]));
-            diagonal = costs[j];
-            costs[j] = min_size(replace, min_size(costs[j], costs[j - 1]) + 1);
-        }
-    }
-    return costs[b.len];
-}
-
 /* For settings that Kafka 3.0 removed. */
 static const char *successor_of(struct slice name)
 {
@@ -92,8 +66,6 @@ static const char *successor_of(struct slice name)
 
 const char *setting_suggest(enum setting_scope scope, struct slice name)
 {
-    if (name.len > LONGEST_NAME)
-        return NULL;
     if (scope == SCOPE_BROKER && successor_of(name))
         return successor_of(name);
     const struct setting *twin =
@@ -101,18 +73,13 @@ const char *setting_suggest(enum setting_scope scope, struct slice name)
     if (twin)
         return setting_name_in(twin, scope);
 
-    const char *nearest = NULL;
-    size_t least = name.len / 3 + 1;
+    struct nearest nearest = nearest_to(name);
     struct setting_cursor cursor = {0};
     for (const struct setting *setting; (setting = setting_next(&cursor));) {
-        const char *known = setting_name_in(setting, scope);
-        size_t distance = known ? edit_distance(slice_from(known), name) : least;
-        if (distance < least) {
-            least = distance;
-            nearest = known;
-        }
+        if (setting_name_in(setting, scope))
+            nearest_offer(&nearest, setting_name_in(setting, scope));
     }
-    return nearest;
+    return nearest.best;
 }
 
 static struct slice shortened(struct slice text)

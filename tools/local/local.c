@@ -197,20 +197,21 @@ static int run(const struct local_options *options)
     return local.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int local_main(int argc, char **argv)
+static int local_main(struct cli *cli)
 {
     INVARIANT(setvbuf(stdout, NULL, _IOLBF, 0) == 0);
-    struct local_options options;
-    struct problem problem;
-    int status = EXIT_SUCCESS;
-    if (!local_options_parse(argc, argv, &options, &problem)) {
-        fprintf(stderr, "odradek local: %s\n\n%s", problem.text, local_usage);
-        status = EXIT_USAGE;
-    } else if (options.help) {
-        fputs(local_usage, stdout);
-    } else {
-        status = run(&options);
-    }
+    struct local_options options = local_options_read(cli);
+    int status = run(&options);
     VEC_FREE(&options.overrides);
     return status;
 }
+
+const struct command local_command = {
+    .name = "local",
+    .summary = "Run ZooKeeper and a cluster of brokers on this machine, until Ctrl-C",
+    .example = "local --brokers 5",
+    .options = local_option_specs,
+    .offline = true,
+    .text_only = true,
+    .run = local_main,
+};

@@ -1,7 +1,6 @@
 /* The arguments of `odradek local`. */
 #pragma once
-#include "wire/base/problem.h"
-#include "wire/base/vec.h"
+#include "tools/cli/command.h"
 
 struct local_options {
     int32_t brokers;
@@ -9,11 +8,10 @@ struct local_options {
     int32_t zookeeper_port;
     const char *dir;
     const char *zookeeper_classpath;
-    VEC(const char *) overrides; /* For VEC_FREE(), even after a failure. */
-    bool help;
+    VEC(const char *) overrides; /* For VEC_FREE(). */
 };
 
-extern const char local_usage[];
+extern const struct option_spec local_option_specs[];
 
-bool local_options_parse(int argc, char **argv, struct local_options *options,
-                         struct problem *problem);
+/* Exits on a mistake. */
+struct local_options local_options_read(const struct cli *cli);

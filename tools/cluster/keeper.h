@@ -1,0 +1,35 @@
+/* A command's connection to ZooKeeper, with reads that wait for their answer. */
+#pragma once
+#include "tools/cli/command.h"
+#include "zk/client.h"
+
+struct keeper {
+    struct zk_client *client;
+    struct zk_scope *scope;
+    const char *address; /* With its chroot, for messages. */
+    bool connected;
+};
+
+/* Sets cli->keeper, unless it is set. Fails within seconds if no server answers. */
+bool keeper_try(struct cli *cli, const char *address, struct problem *problem);
+
+/* Connects to the ZooKeeper that the user named, or to the one that their broker uses. */
+bool keeper_find(struct cli *cli, struct problem *problem);
+
+/* Whether a cluster lives at the chroot. If not, the problem suggests where one does. */
+bool keeper_has_cluster(struct cli *cli, struct problem *problem);
+
+struct znode {
+    const char *path;
+    enum zk_error error;
+    struct zk_stat stat;
+    struct slice data;
+    const char **children; /* In order, numbers by their value. */
+    size_t child_count;
+};
+
+/* Fills in each node by its path, from cli->arena. Exits if ZooKeeper stops answering. */
+void keeper_read(struct cli *cli, struct znode *nodes, size_t count);
+
+/* Accepts a run without a connection. */
+void keeper_close(struct cli *cli);

@@ -1,0 +1,52 @@
+/* odradek ready: a health check. */
+#include <stdio.h>
+
+#include "os/linux/loop.h"
+#include "os/note.h"
+#include "tools/cluster/addresses.h"
+#include "tools/commands.h"
+#include "tools/probe.h"
+
+enum {
+    PATIENCE_MS = 3000
+};
+
+static bool report(const char *address, struct probe_answer answer)
+{
+    if (answer.err)
+        printf("%s is not ready: %s\n", address, os_error_text(answer.err));
+    else if (answer.controller_id < 0)
+        printf("%s is not ready: it knows of no controller\n", address);
+    else
+        printf("%s is ready: broker %d is the controller of %d\n", address, answer.controller_id,
+               answer.broker_count);
+    return answer.controller_id >= 0;
+}
+
+static int run(struct cli *cli)
+{
+    const char *address = cli_argument(cli, 0);
+    struct server broker = servers_parse(cli, address, BROKER_PORT).items[0];
+    struct problem problem;
+    struct os *os = loop_new(&problem);
+    if (!os) {
+        fprintf(stderr, "odradek ready: %s\n", problem.text);
+        return EXIT_FAILURE;
+    }
+    struct net net;
+    net_init(&net, os);
+    bool ready = report(address, probe_broker(&net, broker.host, broker.port, PATIENCE_MS));
+    net_destroy(&net);
+    loop_free(os);
+    return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command ready_command = {
+    .name = "ready",
+    .arguments = "HOST:PORT",
+    .summary = "Succeed if a broker answers and has heard from the controller",
+    .example = "ready localhost:9092",
+    .offline = true,
+    .text_only = true,
+    .run = run,
+};
