@@ -1,0 +1,228 @@
+"""Registration, and what brokers do when ZooKeeper is late, gone, moved or emptied."""
+
+import shutil
+import time
+
+import pytest
+
+from harness import ZooKeeper, clients, holds_for, wait_until
+from harness.load import Load
+
+# Longer than any wait of the harness, so that whatever passes did not wait for an expiry.
+ENDLESS_SESSION = {"zookeeper.session.timeout.ms": 120000}
+SHORT_SESSION = {"zookeeper.session.timeout.ms": 1500}
+
+
+def epoch_of(cluster, broker_id):
+    stat = cluster.znodes.stat(f"/brokers/ids/{broker_id}")
+    return stat.czxid if stat else -1
+
+
+def test_the_registration_is_kafkas_and_ends_with_a_clean_stop(new_cluster):
+    cluster = new_cluster(1, {"broker.rack": "r1", **ENDLESS_SESSION})
+    node = cluster.znodes.json("/brokers/ids/1")
+
+    assert abs(int(node.pop("timestamp")) / 1000 - time.time()) < 600
+    assert node == {
+        "version": 5,
+        "host": cluster[1].host,
+        "port": cluster[1].port,
+        "endpoints": [f"PLAINTEXT://{cluster[1].address}"],
+        "listener_security_protocol_map": {"PLAINTEXT": "PLAINTEXT"},
+        "rack": "r1",
+        "jmx_port": -1,
+        "features": {},
+    }
+    cluster.stop()
+    assert cluster.registered() == set()
+    assert cluster.znodes.stat("/controller") is None
+
+
+def test_a_generated_id_is_above_the_reserved_ones_and_is_kept(new_cluster):
+    cluster = new_cluster(1, {"broker.id": None}, start=False)
+    broker = cluster[1]
+    broker.id = 1001
+    cluster.start()
+    broker.restart()
+    assert cluster.registered() == {1001}
+
+
+def test_a_killed_broker_takes_its_registration_back_with_no_peer_to_help(new_cluster):
+    cluster = new_cluster(1, ENDLESS_SESSION)
+    topic = cluster.create_topic("kept")
+    for offset in range(3):
+        epoch = epoch_of(cluster, 1)
+        cluster[1].kill()
+        cluster[1].start()
+        assert epoch_of(cluster, 1) > epoch
+        assert cluster.produce(topic, ["value"]) == [offset]
+    assert (cluster[1].data_dir / ".odradek_session").stat().st_mode & 0o777 == 0o600
+
+
+def test_without_its_session_a_killed_broker_waits_for_the_old_znode_to_go(new_cluster):
+    cluster = new_cluster(1, SHORT_SESSION)
+    epoch = epoch_of(cluster, 1)
+    cluster[1].kill()
+    (cluster[1].data_dir / ".odradek_session").write_bytes(b"torn")
+    cluster[1].start()
+    assert epoch_of(cluster, 1) > epoch
+
+
+def test_a_broker_outlives_the_expiry_of_its_session(new_cluster):
+    cluster = new_cluster(1, SHORT_SESSION)
+    topic = cluster.create_topic("kept")
+    cluster.produce(topic, ["before"])
+    epoch = epoch_of(cluster, 1)
+
+    cluster[1].pause()
+    wait_until(lambda: not cluster.registered(), "the session to expire")
+    cluster[1].resume()
+
+    wait_until(lambda: epoch_of(cluster, 1) > epoch, "a new registration")
+    cluster.create_topic("needs-a-controller")
+    assert cluster.produce(topic, ["after"]) == [1]
+
+
+def test_a_lost_reply_to_the_registration_is_not_taken_for_a_rival(
+    new_cluster, new_proxy, shared_zookeeper
+):
+    proxy = new_proxy(shared_zookeeper.servers[0].port)
+    lost = []
+
+    def lose_once(frame):
+        if b"/brokers/ids/1" in frame and b"/odradek/registrations/1-" in frame and not lost:
+            lost.append(frame)
+            raise ConnectionError
+        return True
+
+    proxy.on_reply = lose_once
+    cluster = new_cluster(1, start=False)
+    cluster[1].settings["zookeeper.connect"] = proxy.address + cluster.chroot
+    cluster.start()
+
+    assert lost
+    assert cluster.znodes.children("/odradek/registrations") == ["1-0000000000"]
+
+
+@pytest.mark.parametrize("delay_s", [0, pytest.param(60, marks=pytest.mark.slow)])
+def test_a_broker_waits_for_a_late_zookeeper_and_rides_out_its_restart(
+    new_cluster, new_zookeeper, delay_s
+):
+    zookeeper = new_zookeeper(start=False)
+    cluster = new_cluster(1, ENDLESS_SESSION, zookeeper, start=False)
+    broker = cluster[1]
+    broker.start(wait=False)
+    broker.wait_log(f"cannot connect to ZooKeeper at {zookeeper.address}: Connection refused")
+    holds_for(delay_s, lambda: broker.running, "the broker waits")
+    zookeeper.start()
+    broker.wait_ready()
+    topic = cluster.create_topic("kept")
+    epoch = epoch_of(cluster, 1)
+
+    zookeeper.kill()
+    assert cluster.produce(topic, ["without ZooKeeper"]) == [0]
+    broker.kill()
+    broker.start(wait=False)
+    zookeeper.start()
+    broker.wait_ready()
+
+    assert epoch_of(cluster, 1) > epoch
+    assert cluster.produce(topic, ["with it"]) == [1]
+
+
+def test_a_broker_that_waits_for_zookeeper_stops_on_sigterm(new_cluster, new_zookeeper):
+    broker = new_cluster(1, zookeeper=new_zookeeper(start=False), start=False)[1]
+    broker.start(wait=False)
+    broker.wait_log("cannot connect to ZooKeeper")
+    broker.stop()
+    assert broker.files().keys() <= {".lock"}
+
+
+def test_zookeeper_is_found_again_at_a_new_address(new_cluster, cleanup, tmp_path):
+    hosts = tmp_path / "hosts"
+    hosts.write_text("127.0.0.2 zookeeper\n")
+    own_hosts = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts]
+    if clients.run(*own_hosts, "true", check=False).returncode:
+        pytest.skip("giving a process its own /etc/hosts needs user namespaces")
+    zookeeper = cleanup.enter_context(ZooKeeper(tmp_path / "zookeeper", ["127.0.0.2"])).start()
+    [server] = zookeeper.servers
+    cluster = new_cluster(1, {"zookeeper.connect": f"zookeeper:{server.port}"}, zookeeper, False)
+    cluster.chroot = ""
+    cluster[1].wrapper = [str(word) for word in own_hosts]
+    cluster.start()
+
+    zookeeper.kill()
+    server.host = "127.0.0.3"
+    hosts.write_text("127.0.0.3 zookeeper\n")
+    zookeeper.start()
+
+    cluster[1].wait_log("reconnected to ZooKeeper, in the same session")
+    cluster.create_topic("needs-zookeeper")
+
+
+def test_an_emptied_zookeeper_is_diagnosed_and_deletes_nothing(
+    new_cluster, new_zookeeper, tmp_path
+):
+    zookeeper = new_zookeeper()
+    data_dir = zookeeper.servers[0].data_dir
+    cluster = new_cluster(1, SHORT_SESSION, zookeeper)
+    topic = cluster.create_topic("kept")
+    cluster.produce(topic, ["before"])
+    cluster_id = cluster.znodes.json("/cluster/id")["id"]
+    cluster.forget_znodes()
+
+    zookeeper.kill()
+    data_dir.rename(tmp_path / "backup")
+    zookeeper.start()
+
+    cluster[1].wait_log(f"ZooKeeper has lost this cluster's data.*{cluster_id} and is now missing")
+    assert cluster.produce(topic, ["meanwhile"]) == [1]
+    assert cluster.znodes.stat("/") is None
+    cluster.forget_znodes()
+
+    zookeeper.wipe()
+    shutil.move(tmp_path / "backup", data_dir)
+    zookeeper.start()
+    cluster.create_topic("needs-zookeeper")
+    assert cluster.consume(topic) == [b"before", b"meanwhile"]
+
+
+@pytest.mark.slow
+def test_a_session_moves_from_server_to_server_of_an_ensemble(new_cluster, new_zookeeper):
+    zookeeper = new_zookeeper(3)
+    cluster = new_cluster(1, ENDLESS_SESSION, zookeeper, start=False)
+    # Left to itself, Apache's client gets stuck on a list of even length.
+    pair = zookeeper.servers[:2]
+    servers = ",".join(f"{server.host}:{server.port}" for server in pair)
+    cluster[1].settings["zookeeper.connect"] = servers + cluster.chroot
+    cluster.start()
+    epoch = epoch_of(cluster, 1)
+
+    for turn, server in enumerate(pair * 2):
+        server.kill()
+        wait_until(lambda: sum(bool(s.mode()) for s in zookeeper.servers) == 2, "a quorum")
+        cluster.create_topic(f"turn-{turn}")
+        zookeeper.start()
+
+    assert epoch_of(cluster, 1) == epoch
+
+
+@pytest.mark.slow
+def test_reads_and_writes_go_on_for_a_minute_without_zookeeper(new_cluster, new_zookeeper):
+    zookeeper = new_zookeeper()
+    cluster = new_cluster(zookeeper=zookeeper)
+    topic = cluster.create_topic("steady", partitions=3)
+    epochs = [epoch_of(cluster, broker.id) for broker in cluster.brokers]
+
+    with Load(cluster, topic) as load:
+        zookeeper.kill()
+        holds_for(60, lambda: load.wait_progress(10) is None, "the load makes progress")
+        zookeeper.start()
+
+        cluster.create_topic("needs-a-controller")
+        assert [epoch_of(cluster, broker.id) for broker in cluster.brokers] == epochs
+        leader = cluster.leader(topic)
+        leader.kill()
+        load.wait_progress()
+        leader.start()
+        load.verify()
