@@ -84,6 +84,8 @@ static const char *const blanks[] = {" ", "\t", "\f", "\xC2\xA0", "\xEF\xBB\xBF"
 
 static size_t blank_length(struct slice text)
 {
+    if (text.len && text.data[0] > ' ' && text.data[0] <= '~')
+        return 0;
     for (size_t i = 0; i < COUNT_OF(blanks); i++) {
         if (slice_starts_with(text, slice_from(blanks[i])))
             return strlen(blanks[i]);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -191,6 +192,9 @@ static void report_rate(const struct search *search)
 
 static int search_seeds(struct options options)
 {
+    /* Fewer system calls and page faults for each of the short lives. */
+    mallopt(M_TOP_PAD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
     static struct search search;
     search.options = options;
     search.children = xcalloc((size_t)options.jobs, sizeof *search.children);

@@ -49,11 +49,14 @@ char *xstrdup(const char *text)
 
 char *xvprintf(const char *format, va_list args)
 {
+    char short_text[256];
     va_list measured;
     va_copy(measured, args);
-    int len = vsnprintf(NULL, 0, format, measured);
+    int len = vsnprintf(short_text, sizeof short_text, format, measured);
     va_end(measured);
     INVARIANT(len >= 0);
+    if ((size_t)len < sizeof short_text)
+        return xmemdup(short_text, (size_t)len + 1);
 
     char *text = xmalloc((size_t)len + 1);
     INVARIANT(vsnprintf(text, (size_t)len + 1, format, args) == len);

@@ -162,8 +162,11 @@ static void joined(void *arg, const struct peer_reply *reply)
         return;
     member->joined_generation = response->generation_id;
     struct arena arena = {0};
-    struct sync_group_request request = {
-        .group_id = GROUP_ID, .generation_id = response->generation_id, .member_id = member->id};
+    struct sync_group_request request = {.group_id = GROUP_ID,
+                                         .generation_id = response->generation_id,
+                                         .member_id = member->id,
+                                         .protocol_type = PROTOCOL_TYPE,
+                                         .protocol_name = response->protocol_name};
     assign(member, response, &arena, &request);
     ask(member, API_SYNC_GROUP, &request, synced);
     arena_free(&arena);
@@ -242,6 +245,8 @@ static void act(void *arg)
     struct member *member = arg;
     struct heartbeat_request heartbeat = {
         .group_id = GROUP_ID, .generation_id = member->generation, .member_id = member->id};
+    if (member->group->dismissed)
+        return;
     if (member->coordinator < 0)
         find_coordinator(member);
     else if (member->generation < 0)

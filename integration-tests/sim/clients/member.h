@@ -12,6 +12,7 @@ enum {
 struct group_record {
     const char *topic;
     int32_t partitions;
+    bool dismissed; /* They send no more requests. */
     int64_t acknowledged[GROUP_MAX_PARTITIONS];
     int64_t attempted[GROUP_MAX_PARTITIONS];
 };

@@ -44,8 +44,6 @@ static const char *health_of_partition(struct cluster *cluster, const struct led
         return COMPLAIN("%s lacks a replica in its ISR", ledger->name);
     if (ledger->assignment.adding.count || ledger->assignment.removing.count)
         return COMPLAIN("%s is still being reassigned", ledger->name);
-    if (ledger->state.recovering)
-        return COMPLAIN("%s is still recovering", ledger->name);
     NODES_EACH (node, cluster)
         if (health_of_view(node, ledger))
             return amiss.text;

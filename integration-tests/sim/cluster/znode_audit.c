@@ -90,7 +90,7 @@ static void controller_epoch_written(struct cluster *cluster, const struct znode
 {
     struct books *books = &cluster->books;
     int64_t epoch;
-    if (!slice_to_i64(znode->data, &epoch) || (epoch <= books->controller_epoch && epoch != 0))
+    if (!slice_to_i64(znode->data, &epoch) || epoch <= books->controller_epoch)
         sim_fail(cluster->sim, "the controller epoch does not rise from %" PRId64,
                  books->controller_epoch);
     cluster->tallies[TALLY_CONTROLLER_CHANGE] += epoch > 1;
@@ -140,7 +140,7 @@ void znode_audit(void *arg, enum zk_change change, const struct znode *znode)
             topic_written(cluster, znode);
     } else if (is_at(znode->parent, ZK_BROKER_IDS)) {
         (deleted ? registration_deleted : registration_written)(cluster, znode);
-    } else if (!deleted && is_at(znode, ZK_CONTROLLER_EPOCH)) {
+    } else if (change == ZK_DATA_CHANGED && is_at(znode, ZK_CONTROLLER_EPOCH)) {
         controller_epoch_written(cluster, znode);
     } else if (!deleted && strcmp(znode->name, "state") == 0) {
         state_written(cluster, znode, znode->parent->parent->parent->name);

@@ -208,6 +208,7 @@ static void demand_recovery(struct run *run)
 {
     struct cluster *cluster = run->cluster;
     run->admin->chores = 0;
+    run->group.dismissed = true;
     nemesis_heal(&run->nemesis);
     VEC_EACH (writer, &run->writers)
         writer_finish(*writer);
@@ -242,10 +243,11 @@ struct outcome run_seed(uint64_t seed, FILE *timeline)
     sim_trace(sim, "settings", "\n%s", buf_text(&cluster->settings));
     add_topics_and_clients(run);
 
-    nemesis_start(&run->nemesis, sim_chance(sim, 10) ? sim_between(sim, 0, 100) : 700);
+    nemesis_start(&run->nemesis, sim_chance(sim, 10) ? sim_between(sim, 0, 100) : 400);
     NODES_EACH (node, cluster)
         node_start(node);
-    sim_run_for(sim, 1000 + 4 * run->nemesis.longest_pause_ms);
+    int64_t pauses = sim_chance(sim, 5) ? 10 : 3;
+    sim_run_for(sim, 400 + pauses * run->nemesis.longest_pause_ms);
     demand_recovery(run);
 
     struct outcome outcome = {sim->fingerprint, .simulated_ms = sim_now_ms(sim)};

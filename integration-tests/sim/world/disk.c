@@ -51,8 +51,8 @@ void disk_free(struct disk *disk)
 static struct entry *find_entry(struct place place)
 {
     VEC_EACH (entry, &place.dir->entries)
-        if (strncmp(entry->name, place.name.data, place.name.len) == 0 &&
-            entry->name[place.name.len] == '\0')
+        if (entry->name_len == place.name.len &&
+            memcmp(entry->name, place.name.data, place.name.len) == 0)
             return entry;
     return NULL;
 }
@@ -102,7 +102,7 @@ static void put(struct place place, struct inode *inode)
     }
     if (!inode)
         return;
-    struct entry added = {place.name.data, inode};
+    struct entry added = {place.name.data, place.name.len, inode};
     VEC_PUSH(&place.dir->entries, added);
     struct entry *entries = place.dir->entries.items;
     size_t at = place.dir->entries.count - 1;

@@ -7,6 +7,7 @@
 
 struct entry {
     const char *name;
+    size_t name_len;
     struct inode *inode;
 };
 

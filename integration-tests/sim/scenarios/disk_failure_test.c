@@ -1,0 +1,67 @@
+/* A disk that fails or fills up under a leader. Broker 4 is the controller. */
+#include <errno.h>
+
+#include "integration-tests/sim/scenarios/script.h"
+
+#define SYNC_EVERY_WRITE "log.flush.interval.messages=1\n"
+
+static void fail_one_sync(int err)
+{
+    begin(4, IDS(1, 2, 3), SYNC_EVERY_WRITE);
+    struct node *node = broker(1);
+    struct disk *disk = node->host->disk;
+    node->may_fail = true;
+    disk->fault = (struct disk_fault){DISK_SYNC, ".log", .count = 1, .err = err};
+    ck_assert_int_ne(finish_write(start_write(1, -1)), KAFKA_NONE);
+    AWAIT(!node->process && is_leading(2));
+    ck_assert_int_gt(node->exit_status, 0);
+    ck_assert_ptr_null(disk_find(disk, NODE_DATA_DIR "/.kafka_cleanshutdown"));
+
+    /* The page cache still shows what the disk never got, until the kernel needs the room. */
+    expect_recovery();
+    disk_drop_caches(disk);
+    health_compare_logs(script.cluster);
+}
+
+SCENARIO(a_sync_that_fails_is_never_trusted_again)
+{
+    fail_one_sync(-EIO);
+}
+
+SCENARIO(a_sync_that_finds_no_room_is_never_trusted_again)
+{
+    fail_one_sync(-ENOSPC);
+}
+
+SCENARIO(a_full_disk_refuses_writes_and_resumes_without_a_restart)
+{
+    begin(4, IDS(1, 2, 3), "");
+    struct disk *disk = broker(1)->host->disk;
+    disk->capacity_bytes = disk->used_bytes + 10;
+    ck_assert_int_ne(finish_write(start_write(1, -1)), KAFKA_NONE);
+    ck_assert_int_eq(finish_write(start_write(1, -1)), KAFKA_STORAGE_ERROR);
+    disk->capacity_bytes = DISK_CAPACITY_BYTES;
+    expect_recovery();
+    ck_assert_int_eq(broker(1)->lives, 1);
+}
+
+SCENARIO(synced_writes_survive_a_power_cut_of_the_whole_cluster)
+{
+    for (enum loss loss = LOSE_EVERYTHING; loss < LOSS_KINDS; loss++) {
+        begin(3, IDS(1, 2, 3), SYNC_EVERY_WRITE);
+        write_records(3);
+        NODES_EACH (node, script.cluster)
+            node_cut_power(node, loss);
+        expect_recovery();
+    }
+}
+
+SCENARIO(a_clean_stop_survives_a_power_cut_of_the_whole_cluster)
+{
+    begin(3, IDS(1, 2, 3), "");
+    NODES_EACH (node, script.cluster) {
+        stop(node->id);
+        node_cut_power(node, LOSE_EVERYTHING);
+    }
+    expect_recovery();
+}
