@@ -22,6 +22,12 @@ static inline struct ids ids_of(const int32_t *items, int32_t count)
 #define LEND_IDS(parent, field, list) \
     ((parent)->field = (int32_t *)(list).items, (parent)->field##_count = (int32_t)(list).count)
 
+static inline int32_t ids_first(struct ids list)
+{
+    INVARIANT(list.count && list.items);
+    return list.items[0];
+}
+
 bool ids_contain(struct ids list, int32_t id);
 bool ids_cover(struct ids list, struct ids part);
 bool ids_same_members(struct ids a, struct ids b);

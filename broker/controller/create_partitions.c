@@ -41,7 +41,7 @@ static enum kafka_error grow_by_placement(const struct topic_view *topic, int32_
     placement.first_partition = total - placement.partition_count;
     placement.replication_factor = (int32_t)first.count;
     while (placement.start < placement.broker_count &&
-           placement.brokers[placement.start].id < first.items[0])
+           placement.brokers[placement.start].id < ids_first(first))
         placement.start++;
     placement.shift = placement.start;
     return placement_assign(&placement, arena, growth, problem);

@@ -135,14 +135,14 @@ static void choose_among_doubted(const struct facts *facts, const struct field *
     } else if (present.count >= 2 && !facts->waited_for_log_ends) {
         decision->awaits_log_ends = true;
     } else if (facts->allow_unclean && field->ready.count) {
-        choose(decision, (present.count ? present : field->ready).items[0], CHOICE_UNCLEAN);
+        choose(decision, ids_first(present.count ? present : field->ready), CHOICE_UNCLEAN);
     }
 }
 
 static void choose_leader(const struct facts *facts, const struct field *field,
                           struct decision *decision, struct arena *arena)
 {
-    int32_t leader = facts->current->leader, preferred = decision->assignment.replicas.items[0];
+    int32_t leader = facts->current->leader, preferred = ids_first(decision->assignment.replicas);
     struct ids eligible = ids_common(arena, field->eligible, field->ready);
     /* A stopping leader without a successor leads to the end. */
     bool holds_on = !field->steady.count && ids_contain(field->members, leader) &&
@@ -154,9 +154,9 @@ static void choose_leader(const struct facts *facts, const struct field *field,
     else if (holds_on || ids_contain(field->steady, leader))
         choose(decision, leader, CHOICE_SAME);
     else if (field->steady.count)
-        choose(decision, field->steady.items[0], CHOICE_FROM_ISR);
+        choose(decision, ids_first(field->steady), CHOICE_FROM_ISR);
     else if (eligible.count)
-        choose(decision, eligible.items[0], CHOICE_ELIGIBLE);
+        choose(decision, ids_first(eligible), CHOICE_ELIGIBLE);
     else
         choose_among_doubted(facts, field, decision, arena);
 }
@@ -193,7 +193,7 @@ static struct decision decide_first(const struct facts *facts, struct arena *are
     if (ready.count) {
         decision.verdict = VERDICT_WRITE;
         decision.next.isr = ready;
-        choose(&decision, ready.items[0], CHOICE_FIRST);
+        choose(&decision, ids_first(ready), CHOICE_FIRST);
     }
     return decision;
 }

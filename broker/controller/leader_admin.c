@@ -80,7 +80,7 @@ void serve_controlled_shutdown(struct term *term, struct pending_call *pending)
 
 static bool led_by_preferred(const struct partition_view *partition)
 {
-    return partition->leadership.leader == partition->assignment.replicas.items[0];
+    return partition->leadership.leader == ids_first(partition->assignment.replicas);
 }
 
 void prefer_leader(struct partition_view *partition)
@@ -94,7 +94,7 @@ void prefer_leader(struct partition_view *partition)
 static bool election_needed(const struct partition_view *partition, int8_t type)
 {
     return type == ELECTION_PREFERRED ? !led_by_preferred(partition)
-                                      : partition->leadership.leader < 0;
+                                      : !replica_online(partition, partition->leadership.leader);
 }
 
 static bool election_held(struct term *term, struct pending_call *pending, struct goal *goal)
@@ -112,7 +112,7 @@ static bool election_held(struct term *term, struct pending_call *pending, struc
     if (request->election_type == ELECTION_PREFERRED)
         goal_refuse(pending, goal, KAFKA_PREFERRED_LEADER_NOT_AVAILABLE,
                     "Broker %d, the preferred leader, is offline or not in the ISR.",
-                    partition->assignment.replicas.items[0]);
+                    ids_first(partition->assignment.replicas));
     else
         goal_refuse(pending, goal, KAFKA_ELIGIBLE_LEADERS_NOT_AVAILABLE,
                     "No replica is online. Start a broker that holds one.");
@@ -205,7 +205,7 @@ void serve_elect_leaders(struct term *term, struct pending_call *pending)
 
 static bool should_lead(const struct partition_view *partition, const struct broker_view *broker)
 {
-    return partition->assignment.replicas.items[0] == broker->id && !partition->topic->deleting;
+    return ids_first(partition->assignment.replicas) == broker->id && !partition->topic->deleting;
 }
 
 static void rebalance_broker(struct term *term, const struct broker_view *broker)

@@ -12,6 +12,7 @@ from harness.clients import ClientSettings
 from harness.connection import Connection
 from harness.errors import Error
 from harness.ports import LOOPBACK
+from harness.schema import Api, Message
 from harness.waiting import wait_until
 from harness.zookeeper import Znodes, ZooKeeper
 
@@ -22,6 +23,11 @@ def state_path(topic: str, partition: int = 0) -> str:
 
 def _count_led(connection: Connection, topic: str) -> int:
     return len([p for p in connection.topic_metadata(topic).partitions if p.leader >= 0])
+
+
+def _says_not_controller(part: Message) -> bool:
+    inner = [*part.get("topics", []), *part.get("partitions", [])]
+    return part.get("error") == Error.NOT_CONTROLLER or any(map(_says_not_controller, inner))
 
 
 class Cluster:
@@ -161,7 +167,20 @@ class Cluster:
         broker_id = (self.znodes.json(path) or {}).get(key)
         return next((broker for broker in self.live if broker.id == broker_id), None)
 
+    def broker_epoch(self, broker: Broker) -> int:
+        return int(self.znodes.stat(f"/brokers/ids/{broker.id}").czxid)
+
     # Topics
+
+    def ask_controller(self, api: Api, version: int, /, **fields: Any) -> Message:
+        """Sends a request to the controller, again and again while one is being elected."""
+
+        def answer() -> Optional[Message]:
+            with self.controller().connect() as connection:
+                response = connection.call(api, version, **fields)
+            return None if _says_not_controller(response) else response
+
+        return wait_until(answer, "the controller to answer")
 
     def create_topic(
         self,
@@ -180,12 +199,7 @@ class Cluster:
             "configs": [{"name": k, "value": setting_text(v)} for k, v in (settings or {}).items()],
         }
 
-        def answer() -> Any:
-            with self.controller().connect() as connection:
-                [result] = connection.call(apis.CREATE_TOPICS, 7, topics=[topic]).topics
-            return result.error != Error.NOT_CONTROLLER and result
-
-        result: Any = wait_until(answer, f"the controller to create {name}")
+        [result] = self.ask_controller(apis.CREATE_TOPICS, 7, topics=[topic]).topics
         assert result.error == Error.NONE, result
         count: int = result.num_partitions
         for broker in self.live:
