@@ -124,7 +124,7 @@ def test_a_server_that_cannot_start_ends_the_run_with_its_own_words(new_local):
         ("local --dir", "--dir"),
         ("local --nonsense", "--nonsense"),
         ("local stray", "stray"),
-        ("ready nowhere", "HOST:PORT"),
+        ("ready", "HOST:PORT"),
         ("nonsense", "nonsense"),
     ],
 )

@@ -1,4 +1,5 @@
-/* Asks a broker what it knows of its cluster. */
+/* Asks a server whether it is up. Each call takes turns of the real loop until it has the answer.
+ */
 #pragma once
 #include "net/net.h"
 
@@ -8,5 +9,7 @@ struct probe_answer {
     int32_t controller_id; /* -1 until the controller has told the broker of itself. */
 };
 
-/* Takes turns of net's loop, which must be the real one, until it has the answer. */
 struct probe_answer probe_broker(struct net *net, const char *host, int port, int64_t timeout_ms);
+
+/* Whether it would grant a session. */
+bool probe_zookeeper(struct os *os, const char *host, int port, int64_t timeout_ms);

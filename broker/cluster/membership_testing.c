@@ -179,6 +179,14 @@ void troupe_free(struct troupe *troupe)
         if ((*member)->process)
             member_stop(*member);
     }
+    /* A killed process frees nothing, so its world must stay in LeakSanitizer's sight. */
+    static VEC(struct troupe *) with_killed_members;
+    VEC_EACH (process, &troupe->sim->processes) {
+        if ((*process)->remains.count) {
+            VEC_PUSH(&with_killed_members, troupe);
+            return;
+        }
+    }
     FILE *timeline = troupe->sim->timeline;
     zookeeper_free(troupe->zookeeper);
     sim_free(troupe->sim);

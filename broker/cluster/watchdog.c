@@ -139,11 +139,12 @@ static void ward_dead(void *arg, int err)
 {
     struct ward *ward = arg;
     bool suspected = may_suspect(ward);
-    note_warn(ward->watchdog->os,
-              "broker %d at %s closed its connection and takes no new one (%s); %s",
-              ward->broker_id, ward->address, os_error_text(err),
-              suspected ? "removing its registration"
-                        : "it was alive the last time, so its ZooKeeper session decides");
+    /* A clean stop looks the same. */
+    NOTE_AT(ward->watchdog->os, suspected ? NOTE_INFO : NOTE_WARN,
+            "broker %d at %s closed its connection and takes no new one (%s); %s", ward->broker_id,
+            ward->address, os_error_text(err),
+            suspected ? "removing its registration"
+                      : "it was alive the last time, so its ZooKeeper session decides");
     if (suspected) {
         ward->suspected = true;
         begin_removal(ward);

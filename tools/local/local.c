@@ -37,24 +37,24 @@ static void give_up(struct local *local)
     local->phase = STOPPING;
 }
 
-static void start_missing(struct local *local)
+static void start_if_down(struct local *local, struct child *server)
 {
-    VEC_EACH (server, &local->layout.servers) {
-        struct problem problem;
-        if (server->pid || local->phase == STOPPING)
-            continue;
-        if (!child_start(server, &problem)) {
-            fprintf(stderr, "odradek local: %s\n", problem.text);
-            give_up(local);
-        } else if (local->phase == RUNNING) {
-            printf("%s is starting again, with pid %d.\n", server->name, server->pid);
-        }
+    if (server->pid || local->phase == STOPPING)
+        return;
+    struct problem problem;
+    if (!child_start(server, &problem)) {
+        fprintf(stderr, "odradek local: %s\n", problem.text);
+        give_up(local);
+    } else if (local->phase == RUNNING) {
+        printf("%s is starting again, with pid %d.\n", server->name, server->pid);
     }
 }
 
-static void restart_requested(void *arg)
+static void start_missing(void *arg)
 {
-    start_missing(arg);
+    struct local *local = arg;
+    VEC_EACH (server, &local->layout.servers)
+        start_if_down(local, server);
 }
 
 static bool stopped_as_asked(int status)
@@ -106,23 +106,35 @@ static void pause_briefly(struct os *os)
         loop_turn(os);
 }
 
-static void await_cluster(struct local *local)
+static bool is_ready(struct local *local, const struct child *server)
+{
+    if (server == local->layout.servers.items)
+        return probe_zookeeper(local->os, "127.0.0.1", server->port, PROBE_PATIENCE_MS);
+    struct probe_answer answer =
+        probe_broker(&local->net, "127.0.0.1", server->port, PROBE_PATIENCE_MS);
+    return answer.controller_id >= 0 && answer.broker_count >= local->options->brokers;
+}
+
+static void await_ready(struct local *local, const struct child *server)
 {
     int64_t complain_at_ms = local->os->now_ms + SLOW_START_MS;
-    for (int id = 1; id <= local->options->brokers && local->phase == STARTING;) {
-        const struct child *broker = &local->layout.servers.items[id];
-        struct probe_answer answer =
-            probe_broker(&local->net, "127.0.0.1", broker->port, PROBE_PATIENCE_MS);
-        if (answer.controller_id >= 0 && answer.broker_count >= local->options->brokers) {
-            id++;
-            continue;
-        }
+    while (local->phase == STARTING && !is_ready(local, server)) {
         if (local->os->now_ms >= complain_at_ms) {
-            printf("%s has yet to see the whole cluster; see %s\n", broker->name, broker->log_path);
+            printf("%s is slow to start; see %s\n", server->name, server->log_path);
             complain_at_ms = INT64_MAX;
         }
         pause_briefly(local->os);
     }
+}
+
+/* Brokers would wait for ZooKeeper by themselves, but fill both logs with warnings meanwhile. */
+static void start_all(struct local *local)
+{
+    start_if_down(local, local->layout.servers.items);
+    await_ready(local, local->layout.servers.items);
+    start_missing(local);
+    VEC_EACH (server, &local->layout.servers)
+        await_ready(local, server);
 }
 
 static void print_welcome(const struct local *local)
@@ -157,7 +169,7 @@ static void stop_all(struct local *local)
 static void supervise(struct local *local)
 {
     loop_on_signal(local->os, SIGCHLD, child_ended, local);
-    loop_on_signal(local->os, SIGUSR1, restart_requested, local);
+    loop_on_signal(local->os, SIGUSR1, start_missing, local);
     loop_on_signal(local->os, SIGINT, stop_requested, local);
     loop_on_signal(local->os, SIGTERM, stop_requested, local);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* nohup leaves it ignored. */
@@ -165,8 +177,7 @@ static void supervise(struct local *local)
 
     printf("Starting ZooKeeper and %d broker%s.\n", local->options->brokers,
            local->options->brokers == 1 ? "" : "s");
-    start_missing(local);
-    await_cluster(local);
+    start_all(local);
     if (local->phase == STARTING) {
         local->phase = RUNNING;
         print_welcome(local);
