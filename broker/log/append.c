@@ -237,7 +237,7 @@ static struct segment *next_to_write(const struct log *log)
 
 void log_write_queue(struct log *log)
 {
-    if (log->stalled || (log->truncation && log->reshaping))
+    if (log->stalled || log->writes_held)
         return;
     for (struct segment *segment; (segment = next_to_write(log));) {
         int err = write_to(log, segment);

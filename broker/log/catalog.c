@@ -151,6 +151,8 @@ void deletion_proceed(struct deletion *deletion)
         finish_deletion(deletion, dir->failed ? -EIO : -ECANCELED);
         return;
     }
+    deletion->trash = folder_unique_path(dir->store->os, dir->path, deletion->log->topic,
+                                         deletion->log->partition, FOLDER_DELETED);
     list_append(&dir->deletions, &deletion->link);
     dir->round_postponed = false; /* It may be what makes room. */
     task_defer(&dir->round_task);
@@ -161,8 +163,7 @@ void store_delete(struct store *store, struct log *log, log_cb *done, void *arg)
     struct deletion *deletion = NEW(struct deletion);
     *deletion = (struct deletion){
         .log = log,
-        .trash = folder_unique_path(store->os, log->dir->path, log->topic, log->partition,
-                                    FOLDER_DELETED),
+
         .done = done,
         .arg = arg,
     };
@@ -265,10 +266,9 @@ static void finish_round(struct job *job)
     dir->round_postponed = !ok;
     if (round->deleted) {
         for (struct deletion *one; (one = LIST_POP(&round->deletions, struct deletion, link));) {
-            VEC_PUSH(&dir->trash, xstrdup(one->trash));
+            dir_discard(dir, one->trash);
             finish_deletion(one, 0);
         }
-        dir_purge_trash(dir);
     }
     if (round->checkpointed)
         log_calls_finish(&round->waits, 0);

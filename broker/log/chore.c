@@ -3,8 +3,10 @@
 #include "log/internal.h"
 
 static const struct chore_kind *const kinds[CHORE_TYPES] = {
-    [CHORE_TRUNCATE] = &truncate_chore, [CHORE_SYNC] = &sync_chore, [CHORE_SAVE] = &save_chore,
-    [CHORE_REMOVE] = &remove_chore,     [CHORE_MEND] = &mend_chore,
+    [CHORE_TRUNCATE] = &truncate_chore, [CHORE_SYNC] = &sync_chore,
+    [CHORE_SAVE] = &save_chore,         [CHORE_REMOVE] = &remove_chore,
+    [CHORE_MEND] = &mend_chore,         [CHORE_RESTORE] = &restore_chore,
+    [CHORE_SWAP] = &swap_chore,         [CHORE_SWITCH] = &switch_chore,
 };
 
 void log_want(struct log *log, enum chore_type type)
@@ -25,7 +27,7 @@ static void finish_chore(struct job *job)
         deletion_proceed(log->deletion);
     if (log->retired)
         return;
-    if (!ok) {
+    if (!ok && log->chore <= CHORE_MEND) {
         log->chores_wanted |= 1U << log->chore;
         log->chores_postponed |= 1U << log->chore;
         log_retry_later(log);
@@ -73,6 +75,7 @@ void store_retry(struct store *store)
 void log_begin_reshaping(struct log *log)
 {
     log->reshaping = true;
+    log->rewrites++;
     log->shape++;
 }
 

@@ -104,6 +104,8 @@ void store_close(struct store *store, bool mark_clean, log_cb *done, void *arg)
     *closing = (struct closing){.mark_clean = mark_clean, .done = done, .arg = arg};
     task_init(&closing->task, store->os, report_closed, closing);
     store_stop_routines(store);
+    store_interrupt_cleaning(store);
+    timer_stop(&store->move_timer);
     DIR_EACH (dir, store) {
         task_cancel(&dir->failure_task);
         dir_cancel_requests(dir, -ECANCELED);

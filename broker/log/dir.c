@@ -128,6 +128,13 @@ bool dir_take_room(struct log_dir *dir, int64_t bytes)
     return true;
 }
 
+bool dir_borrow_reserve(struct log_dir *dir, int64_t bytes)
+{
+    dir->room_bytes -= bytes;
+    dir->taken_bytes += bytes;
+    return dir->room_bytes > -reserve_bytes(dir) / 2;
+}
+
 struct purge_job {
     struct job job;
     const char *folder;
@@ -139,6 +146,8 @@ static void do_purge(struct job *job)
     struct purge_job *purge = (struct purge_job *)job;
     purge->gone = folder_remove_some(&job->io, purge->folder);
 }
+
+static void purge_trash(struct log_dir *dir);
 
 static void finish_purge(struct job *job)
 {
@@ -153,10 +162,10 @@ static void finish_purge(struct job *job)
     }
     if (dir->refused_bytes || !dir->trash.count)
         dir_probe_space(dir);
-    dir_purge_trash(dir);
+    purge_trash(dir);
 }
 
-void dir_purge_trash(struct log_dir *dir)
+static void purge_trash(struct log_dir *dir)
 {
     if (dir->purging || !dir->trash.count || dir->failed || dir->store->closing)
         return;
@@ -164,4 +173,10 @@ void dir_purge_trash(struct log_dir *dir)
     struct purge_job *purge = job_new(sizeof *purge, dir, NULL);
     purge->folder = dir->trash.items[0];
     job_submit(&purge->job, LANE_BULK, do_purge, finish_purge);
+}
+
+void dir_discard(struct log_dir *dir, const char *folder)
+{
+    VEC_PUSH(&dir->trash, xstrdup(folder));
+    purge_trash(dir);
 }

@@ -47,13 +47,27 @@ enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_
                : FOLDER_FOREIGN;
 }
 
+static int format_suffix(char *suffix, size_t size, int32_t partition, const uint64_t unique[2],
+                         enum folder_kind kind)
+{
+    return snprintf(suffix, size, "-%d.%016" PRIx64 "%016" PRIx64 "-%s", partition, unique[0],
+                    unique[1], kind == FOLDER_FUTURE ? "future" : "delete");
+}
+
+bool folder_future_name_fits(struct slice topic, int32_t partition)
+{
+    return topic.len + (size_t)format_suffix(NULL, 0, partition, (uint64_t[2]){0}, FOLDER_FUTURE) <=
+           NAME_MAX_LEN;
+}
+
 char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
                          enum folder_kind kind)
 {
-    uint64_t high = os_random(os);
+    uint64_t unique[2];
+    unique[0] = os_random(os);
+    unique[1] = os_random(os);
     char suffix[64];
-    int len = snprintf(suffix, sizeof suffix, "-%d.%016" PRIx64 "%016" PRIx64 "-%s", partition,
-                       high, os_random(os), kind == FOLDER_FUTURE ? "future" : "delete");
+    int len = format_suffix(suffix, sizeof suffix, partition, unique, kind);
     return xprintf("%s/%.*s%s", dir, NAME_MAX_LEN - len, topic, suffix);
 }
 
@@ -93,8 +107,7 @@ void folder_replace_topic_id(struct io *io, const char *folder, struct uuid topi
     io_replace(io, folder, METADATA_FILE, metadata_text(io, topic_id));
 }
 
-/* What follows the offset in a file's name, or NULL if it does not start with one. */
-static const char *parse_file_name(const struct listed *file, int64_t *offset)
+const char *folder_parse_file_name(const struct listed *file, int64_t *offset)
 {
     if (file->is_dir || strspn(file->name, "0123456789") != OFFSET_DIGITS ||
         !slice_to_i64((struct slice){file->name, OFFSET_DIGITS}, offset))
@@ -107,7 +120,7 @@ static struct folder_files collect_files(const struct listing *listing)
     struct folder_files files = {0};
     VEC_EACH (file, &listing->names) {
         int64_t offset;
-        const char *suffix = parse_file_name(file, &offset);
+        const char *suffix = folder_parse_file_name(file, &offset);
         if (suffix && strcmp(suffix, ".log") == 0)
             VEC_PUSH(&files.segments, offset);
         else if (suffix && strcmp(suffix, ".snapshot") == 0)
@@ -152,6 +165,12 @@ void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, siz
     rename_swapped(io, folder, bases[0], ".swap", "");
 }
 
+void folder_remove_cleaned(struct io *io, const char *folder, int64_t base)
+{
+    for (size_t i = 0; i < COUNT_OF(swapped_files); i++)
+        io_remove(io, io_path(io, "%s.cleaned", segment_path(io, folder, base, swapped_files[i])));
+}
+
 /* Its indexes are left to be rebuilt. */
 static void finish_swap(struct io *io, const char *folder, int64_t base)
 {
@@ -182,11 +201,11 @@ static bool settle_swaps(struct io *io, const char *folder, const struct listing
     int64_t lowest_cleaned = INT64_MAX;
     int64_t base;
     VEC_EACH (file, &listing->names)
-        if (parse_file_name(file, &base) && ends_with(file->name, ".cleaned"))
+        if (folder_parse_file_name(file, &base) && ends_with(file->name, ".cleaned"))
             lowest_cleaned = min_i64(lowest_cleaned, base);
     bool changed = false;
     VEC_EACH (file, &listing->names) {
-        const char *suffix = parse_file_name(file, &base);
+        const char *suffix = folder_parse_file_name(file, &base);
         if (!suffix || !ends_with(suffix, ".swap"))
             continue;
         if (base < lowest_cleaned && strcmp(suffix, ".log.swap") == 0)
@@ -206,16 +225,25 @@ static int compare_offsets(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+void offsets_sort(int64_t *offsets, size_t count)
+{
+    if (count)
+        qsort(offsets, count, sizeof *offsets, compare_offsets);
+}
+
+bool offsets_contain(const int64_t *sorted, size_t count, int64_t offset)
+{
+    return count && bsearch(&offset, sorted, count, sizeof offset, compare_offsets);
+}
+
 static bool is_leftover(const struct listed *file, const struct folder_files *files)
 {
     int64_t base;
-    const char *suffix = parse_file_name(file, &base);
+    const char *suffix = folder_parse_file_name(file, &base);
     if (!suffix)
         return false;
     if (ends_with(suffix, "index"))
-        return !files->segments.count ||
-               !bsearch(&base, files->segments.items, files->segments.count, sizeof base,
-                        compare_offsets);
+        return !offsets_contain(files->segments.items, files->segments.count, base);
     return ends_with(suffix, ".deleted") || ends_with(suffix, ".cleaned") ||
            ends_with(suffix, ".tmp");
 }
@@ -258,6 +286,9 @@ const char *folder_keep_aside(struct io *io, const char *folder, int64_t base, i
 
 bool folder_remove_some(struct io *io, const char *folder)
 {
+    /* First, lest a crash leave part of a copy that passes for the whole. */
+    if (io_remove(io, io_path(io, "%s/" MOVED_MARKER_FILE, folder)))
+        io_sync_folder_now(io, folder);
     struct listing listing = io_list(io, folder);
     size_t count = min_size(listing.names.count, REMOVALS_AT_ONCE);
     for (size_t i = 0; i < count; i++)

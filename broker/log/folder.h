@@ -2,6 +2,9 @@
 #pragma once
 #include "log/segment.h"
 
+/* In a future folder that lacks nothing. */
+#define MOVED_MARKER_FILE "move-complete"
+
 enum folder_kind {
     FOLDER_FOREIGN,
     FOLDER_CURRENT,
@@ -11,6 +14,7 @@ enum folder_kind {
 
 /* Any thread. */
 enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_t *partition);
+bool folder_future_name_fits(struct slice topic, int32_t partition);
 /* For a folder of the last two kinds. State thread only; the caller frees it. */
 char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
                          enum folder_kind kind);
@@ -20,6 +24,12 @@ void folder_fill(struct io *io, const char *folder, struct uuid topic_id);
 /* Zero if there is none. */
 struct uuid folder_read_topic_id(struct io *io, const char *folder);
 void folder_replace_topic_id(struct io *io, const char *folder, struct uuid topic_id);
+
+/* What follows the offset in a file's name, or NULL if it does not start with one. */
+const char *folder_parse_file_name(const struct listed *file, int64_t *offset);
+
+void offsets_sort(int64_t *offsets, size_t count);
+bool offsets_contain(const int64_t *sorted, size_t count, int64_t offset);
 
 /* Offsets, in rising order. */
 struct folder_files {
@@ -35,6 +45,7 @@ void folder_files_free(struct folder_files *files);
 /* Puts the synced files of the segment bases[0] that end in .cleaned in the place of the segments
  * at bases, by Kafka's steps. */
 void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count);
+void folder_remove_cleaned(struct io *io, const char *folder, int64_t base);
 
 /* Copies a range of a segment to a file that nothing reads or removes, and returns its path. */
 const char *folder_keep_aside(struct io *io, const char *folder, int64_t base, int64_t position,

@@ -6,6 +6,7 @@
 #pragma once
 #include "config/config.h"
 #include "config/topic_name.h"
+#include "log/pace.h"
 #include "log/recover.h"
 #include "log/store.h"
 #include "log/tail.h"
@@ -18,6 +19,10 @@ enum chore_type {
     CHORE_SAVE,
     CHORE_REMOVE,
     CHORE_MEND,
+    /* These are not tried again after a failure. */
+    CHORE_RESTORE,
+    CHORE_SWAP,
+    CHORE_SWITCH,
     CHORE_TYPES
 };
 
@@ -59,11 +64,15 @@ struct log {
     int64_t written_back_bytes;
     int64_t synced_bytes;
     int64_t saved_bytes;
+    int64_t tombstones_due_ms; /* When those that compaction kept may all go, or 0. */
     struct timer flush_timer;
 
     bool configured;
-    bool retired; /* Deleted, lost or closed. It lives on while jobs refer to it. */
-    bool stalled; /* The queue waits for room on the disk, or for a descriptor. */
+    bool retired;     /* Deleted, lost or closed. It lives on while jobs refer to it. */
+    bool stalled;     /* The queue waits for room on the disk, or for a descriptor. */
+    bool writes_held; /* By a chore that needs the files to stand still. */
+    bool being_cleaned;
+    bool has_transactions;
     bool start_moved;
     bool epochs_unsaved;
     bool topic_id_unsaved;
@@ -72,7 +81,8 @@ struct log {
     bool reshaping; /* Files are being cut or replaced, and do not match the segments. */
 
     uint32_t generation;
-    uint32_t shape; /* Changes whenever a segment is cut, replaced or dropped. */
+    uint32_t shape;    /* Changes whenever a segment is cut, replaced or dropped. */
+    uint32_t rewrites; /* Likewise, but for dropped ones. */
     unsigned references;
     enum chore_type chore; /* The one that runs, or last ran. */
     unsigned chores_wanted;
@@ -82,6 +92,8 @@ struct log {
     VEC(int64_t) dropped;     /* Bases of segments whose files are still to be removed. */
     VEC(int64_t) bad_indexes; /* Likewise, whose indexes are to be rebuilt. */
     struct deletion *deletion;
+    struct restoration *restoration;
+    struct move *move;
 
     struct list dir_link;
     struct list retry_link;
@@ -132,6 +144,7 @@ struct store_key {
 /* Where a log that does not exist yet is to be created. */
 struct preference {
     struct store_key key;
+    struct slice key_bytes;
     struct log_dir *dir;
 };
 
@@ -159,6 +172,11 @@ struct store {
     struct list retries; /* Logs that met a transient failure. */
     VEC(struct iovec) parts;
     struct routine *routines;
+    struct cleaning *cleaning;
+    struct list moves; /* The first is under way. */
+    struct timer move_timer;
+    struct pace move_pace;
+    bool may_have_damage;
 };
 
 #define DIR_EACH(dir, store) \
@@ -199,6 +217,10 @@ static inline struct segment *log_active(const struct log *log)
 size_t log_segment_at(const struct log *log, int64_t offset);
 /* Where a segment's written batches end. */
 int64_t log_segment_end(const struct log *log, size_t number);
+/* Whether a segment is closed and saved. If not, it soon will be, and the log takes a turn then. */
+bool log_seal(struct log *log, size_t number);
+/* Puts segment in the place of count segments, from the one with its base on. */
+void log_replace_segments(struct log *log, size_t count, struct segment *segment);
 const char *log_folder(struct io *io, const struct log *log);
 
 /* A callback that is owed, and the reference to the log that it holds. */
@@ -281,7 +303,8 @@ struct chore_kind {
     void (*finish)(struct job *job, bool ok);
 };
 
-extern const struct chore_kind truncate_chore, sync_chore, save_chore, remove_chore, mend_chore;
+extern const struct chore_kind truncate_chore, sync_chore, save_chore, remove_chore, mend_chore,
+    restore_chore, swap_chore, switch_chore;
 
 void log_want(struct log *log, enum chore_type type);
 void log_start_chore(struct log *log);
@@ -300,6 +323,7 @@ struct save {
     size_t count;
     size_t synced_count; /* The indexes of the rest are written, but not synced. */
     int64_t recovery_point;
+    int64_t written_bytes;
     struct slice epochs;     /* Null if unchanged. */
     struct slice snapshot;   /* Null, or as of the recovery point. */
     int64_t snapshot_offset; /* Of the newest, afterwards. */
@@ -313,6 +337,7 @@ struct save save_plan(struct job *job, struct log *log, bool everything);
 void save_write(struct io *io, const struct save *save);
 /* After that commit. */
 void save_tidy(struct io *io, const struct save *save);
+void save_apply(struct log *log, const struct save *save);
 bool log_is_saved(const struct log *log);
 
 /* truncate.c, retention.c, mend.c */
@@ -326,6 +351,18 @@ void log_note_bad_index(struct log *log, int64_t base);
 /* In the segments whose bases lie in the range. */
 void log_forget_damage(struct log *log, int64_t base, int64_t end_base);
 
+/* restore.c, cleaner.c, move.c */
+
+void log_cancel_restoration(struct log *log);
+/* Starts on the log that most needs compaction, unless one is being compacted. */
+void store_clean(struct store *store);
+/* Gives up the compaction at once if it is only waiting. Otherwise it will notice by itself. */
+void store_interrupt_cleaning(struct store *store);
+/* Replaces any other move. False if it is too late for that. */
+bool log_begin_move(struct log *log, struct log_dir *target);
+void log_cancel_move(struct log *log);
+void store_move_some(void *arg);
+
 /* dir.c */
 
 /* The logs are reported lost at the end of the turn. */
@@ -337,7 +374,10 @@ void dir_probe_space(struct log_dir *dir);
 void dir_set_space(struct log_dir *dir, int64_t total_bytes, int64_t usable_bytes);
 /* False if that would eat into the reserve. */
 bool dir_take_room(struct log_dir *dir, int64_t bytes);
-void dir_purge_trash(struct log_dir *dir);
+/* For compaction, which makes room. False once half the reserve is gone. */
+bool dir_borrow_reserve(struct log_dir *dir, int64_t bytes);
+/* Removes the folder and its files, in time. */
+void dir_discard(struct log_dir *dir, const char *folder);
 
 /* catalog.c */
 

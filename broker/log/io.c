@@ -19,16 +19,23 @@ bool io_check(struct io *io, int64_t result, const char *verb, const char *path)
 {
     if (result < 0 && !io->err) {
         io->err = (int)result;
+        io->failed_path = io_path(io, "%s", path);
         io->failure = io_path(io, "cannot %s %s: %s", verb, path, os_error_text(io->err));
     }
     return !io->err;
+}
+
+void io_make_failure_final(struct io *io)
+{
+    if (io->err)
+        io->err = -EIO;
 }
 
 /* The kernel forgets the pages of a failed sync, so no cause of one is transient. */
 static void check_sync(struct io *io, int result, const char *path)
 {
     if (!io_check(io, result, "sync", path) && result != -EMFILE && result != -ENFILE)
-        io->err = -EIO;
+        io_make_failure_final(io);
 }
 
 void io_note_remarks(struct io *io)

@@ -15,6 +15,7 @@ struct io {
     struct os *os;
     int err;
     const char *failure; /* Like "cannot write PATH: REASON". */
+    const char *failed_path;
     struct arena arena;
     VEC(struct remark) remarks;
     VEC(const char *) unsynced_files;
@@ -27,6 +28,9 @@ bool io_error_is_transient(int err);
 
 /* Records a negative result. Returns whether all is still well. */
 bool io_check(struct io *io, int64_t result, const char *verb, const char *path);
+
+/* For steps that cannot be tried again: whatever went wrong is not transient. */
+void io_make_failure_final(struct io *io);
 
 /* Lasts until io_free(), as must every path given to the functions that sync. */
 #define io_path(io, ...) (arena_printf(&(io)->arena, __VA_ARGS__).data)

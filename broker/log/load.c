@@ -11,11 +11,20 @@ enum {
 struct found_log {
     struct log_dir *dir;
     char *folder;
-    struct slice topic; /* Within folder. */
+    const char *promoted_from; /* NULL, or its name until now. */
+    struct slice topic;        /* Within folder. */
     int32_t partition;
     struct checkpointed checkpointed;
     struct uuid topic_id;
     struct recovery recovery;
+};
+
+/* What is left of a move that a stop interrupted. */
+struct future {
+    struct log_dir *dir;
+    char *folder;
+    bool complete;
+    bool promoted;
 };
 
 struct loading {
@@ -23,6 +32,7 @@ struct loading {
     store_loaded_cb *done;
     void *arg;
     VEC(struct found_log) logs; /* Grows only while directories are surveyed. */
+    VEC(struct future) futures;
     size_t surveys_left;
     size_t started;
     size_t finished;
@@ -40,7 +50,8 @@ struct survey {
     struct loading *loading;
     struct slice identity; /* Null if the directory has it. */
     VEC(struct found_log) logs;
-    VEC(char *) trash;
+    VEC(const char *) trash;
+    VEC(struct future) futures;
     int64_t total_bytes;
     int64_t usable_bytes;
     bool log_missing;
@@ -61,6 +72,16 @@ static void add_found(struct survey *survey, const char *name, struct map *check
     VEC_PUSH(&survey->logs, found);
 }
 
+static void add_future(struct survey *survey, const char *name)
+{
+    struct io *io = &survey->job.io;
+    struct future future = {.dir = survey->job.dir};
+    future.folder = xprintf("%s/%s", future.dir->path, name);
+    struct file_info info;
+    future.complete = io_stat(io, io_path(io, "%s/" MOVED_MARKER_FILE, future.folder), &info);
+    VEC_PUSH(&survey->futures, future);
+}
+
 static void list_folders(struct survey *survey, const char *path)
 {
     struct io *io = &survey->job.io;
@@ -75,8 +96,10 @@ static void list_folders(struct survey *survey, const char *path)
         enum folder_kind kind = folder_parse_name(entry->name, &topic, &partition);
         if (kind == FOLDER_CURRENT)
             add_found(survey, entry->name, &checkpointed, has_recovery_points);
+        else if (kind == FOLDER_FUTURE)
+            add_future(survey, entry->name);
         else if (kind == FOLDER_DELETED)
-            VEC_PUSH(&survey->trash, xprintf("%s/%s", path, entry->name));
+            VEC_PUSH(&survey->trash, io_path(io, "%s/%s", path, entry->name));
         else
             io_remark(io, NOTE_WARN, "%s/%s is not a partition, and is left alone", path,
                       entry->name);
@@ -113,6 +136,10 @@ static void do_recovery(struct job *job)
 {
     struct recovery_job *share = (struct recovery_job *)job;
     for (size_t i = 0; i < share->count && !job->io.err; i++) {
+        if (share->logs[i].promoted_from) {
+            io_rename(&job->io, share->logs[i].promoted_from, share->logs[i].folder);
+            io_sync_folder_now(&job->io, job->dir->path);
+        }
         share->logs[i].topic_id = folder_read_topic_id(&job->io, share->logs[i].folder);
         recover_log(&job->io, &share->logs[i].recovery);
     }
@@ -142,6 +169,42 @@ static void adopt(struct loading *loading, struct found_log *found)
         min_i64(found->checkpointed.offsets[CHECKPOINT_CLEANER], log->offsets.end);
 }
 
+static void parse_future(const struct future *future, struct slice *topic, int32_t *partition)
+{
+    folder_parse_name(strrchr(future->folder, '/') + 1, topic, partition);
+}
+
+/* The move had given up the original, and so is as good as done. */
+static void promote_if_due(struct loading *loading, struct future *future)
+{
+    struct found_log promoted = {.dir = future->dir, .promoted_from = future->folder};
+    parse_future(future, &promoted.topic, &promoted.partition);
+    if (!future->complete || store_has_failed_dir(loading->store))
+        return;
+    VEC_EACH (found, &loading->logs)
+        if (found->partition == promoted.partition && slice_equal(found->topic, promoted.topic))
+            return;
+    promoted.folder =
+        xprintf("%s/%.*s-%d", future->dir->path, SLICE_ARGS(promoted.topic), promoted.partition);
+    promoted.checkpointed.offsets[CHECKPOINT_RECOVERY] = -1;
+    future->promoted = true;
+    VEC_PUSH(&loading->logs, promoted);
+}
+
+static void restart_move(struct store *store, const struct future *future)
+{
+    struct slice topic;
+    int32_t partition;
+    parse_future(future, &topic, &partition);
+    struct log *log = store_find(store, topic, partition);
+    /* Without its original, which may lie on the failed disk, it is not ours to judge. */
+    if (future->promoted || future->dir->failed || (!log && store_has_failed_dir(store)))
+        return;
+    dir_discard(future->dir, future->folder);
+    if (log)
+        log_begin_move(log, future->dir);
+}
+
 static void conclude(struct loading *loading)
 {
     struct store *store = loading->store;
@@ -158,6 +221,8 @@ static void conclude(struct loading *loading)
         store->loaded = true;
         store->was_clean = loading->clean && working == store->dir_count;
         store_start_routines(store);
+        VEC_EACH (future, &loading->futures)
+            restart_move(store, future);
         note_info(store->os,
                   "loaded %u logs in %" PRId64 " ms, of which %" PRId64 " MiB had to be checked",
                   store->logs.count, store->os->now_ms - loading->began_ms,
@@ -167,6 +232,9 @@ static void conclude(struct loading *loading)
         log_state_free(&found->recovery.state);
         free(found->folder);
     }
+    VEC_EACH (future, &loading->futures)
+        free(future->folder);
+    VEC_FREE(&loading->futures);
     VEC_FREE(&loading->logs);
     loading->done(loading->arg, loading->refused ? &loading->problem : NULL);
     free(loading);
@@ -309,12 +377,17 @@ static void finish_survey(struct job *job)
             VEC_PUSH(&loading->logs, *found);
     }
     VEC_EACH (folder, &survey->trash)
-        VEC_PUSH(&dir->trash, *folder);
+        dir_discard(dir, *folder);
+    VEC_EACH (future, &survey->futures)
+        VEC_PUSH(&loading->futures, *future);
+    VEC_FREE(&survey->futures);
     VEC_FREE(&survey->logs);
     VEC_FREE(&survey->trash);
-    dir_purge_trash(dir);
-    if (--loading->surveys_left == 0)
-        recover_more(loading);
+    if (--loading->surveys_left)
+        return;
+    VEC_EACH (future, &loading->futures)
+        promote_if_due(loading, future);
+    recover_more(loading);
 }
 
 void store_load(struct store *store, int32_t broker_id, const char *cluster_id,

@@ -41,6 +41,7 @@ void log_take_state(struct log *log, struct recovery *recovery)
     log->published_bytes = log->written_back_bytes = log->written_bytes;
     log->synced_bytes = log->saved_bytes = log->written_bytes;
     log->epochs_unsaved = false;
+    log->store->may_have_damage |= log->state.damage.count > 0;
     log_set_high_watermark(log, log->offsets.high_watermark);
 }
 
@@ -81,6 +82,10 @@ void log_retire(struct log *log)
     log_drop_queue(log);
     close_segments(log);
     log_cancel_truncation(log);
+    log_cancel_restoration(log);
+    log_cancel_move(log);
+    if (log->being_cleaned)
+        store_interrupt_cleaning(log->store);
     log_calls_finish(&log->parked_reads, -ECANCELED);
 }
 
@@ -113,6 +118,26 @@ int64_t log_segment_end(const struct log *log, size_t number)
     if (number + 1 == log->state.segments.count)
         return log->written_offset;
     return min_i64(log->state.segments.items[number + 1]->base, log->written_offset);
+}
+
+bool log_seal(struct log *log, size_t number)
+{
+    if (number + 1 == log->state.segments.count)
+        log_roll(log, log->offsets.next);
+    return segment_follows_saved(log->state.segments.items[number + 1]);
+}
+
+void log_replace_segments(struct log *log, size_t count, struct segment *segment)
+{
+    size_t first = log_segment_at(log, segment->base);
+    struct segment **segments = log->state.segments.items;
+    INVARIANT(segments[first]->base == segment->base && first + count < log->state.segments.count);
+    for (size_t i = first; i < first + count; i++) {
+        segment_close(segments[i]);
+        segment_free(segments[i]);
+    }
+    segments[first] = segment;
+    VEC_REMOVE(&log->state.segments, first + 1, count - 1);
 }
 
 const char *log_folder(struct io *io, const struct log *log)
@@ -181,6 +206,28 @@ int64_t log_size_bytes(const struct log *log)
     VEC_EACH (segment, &log->state.segments)
         size += (*segment)->written;
     return size;
+}
+
+const char *log_dir_path(const struct log *log)
+{
+    return log->dir->path;
+}
+
+bool log_next_producer(const struct log *log, size_t *cursor, struct log_producer *described)
+{
+    const struct producer *producer = map_next(&log->state.producers.by_id, cursor);
+    if (!producer)
+        return false;
+    const struct producer_batch *last = producer_last_batch(producer);
+    *described = (struct log_producer){
+        .id = producer->id,
+        .epoch = producer->epoch,
+        .last_sequence = last ? last->last_sequence : -1,
+        .last_timestamp = producer->last_timestamp,
+        .coordinator_epoch = producer->coordinator_epoch,
+        .transaction_start = producer->transaction_start,
+    };
+    return true;
 }
 
 void log_configure(struct log *log, const struct topic_config *config)

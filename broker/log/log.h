@@ -143,3 +143,33 @@ void log_find_timestamp(struct log *log, int64_t timestamp, log_timestamp_cb *do
 
 /* ListOffsets v0: segment base offsets, newest first. Returns how many it wrote. */
 size_t log_offsets_before(const struct log *log, int64_t timestamp, int64_t *offsets, size_t max);
+
+/* Damage. */
+
+/* Offsets that cannot be read. There are none if the damaged bytes lie between two batches. */
+struct log_gap {
+    int64_t offset;
+    int64_t end_offset;
+};
+
+bool log_first_gap(const struct log *log, struct log_gap *gap);
+
+/* Takes over another replica's whole batches, from the gap's start on, and puts them in its place.
+ * Unless they are complete, the rest of the gap stays. One at a time. err is -EBADMSG if they do
+ * not fit, and -EAGAIN if the gap has changed. */
+void log_restore(struct log *log, struct log_gap gap, struct buf *batches, bool complete,
+                 log_cb *done, void *arg);
+
+/* Producers. */
+
+struct log_producer {
+    int64_t id;
+    int16_t epoch;
+    int32_t last_sequence;
+    int64_t last_timestamp;
+    int32_t coordinator_epoch;
+    int64_t transaction_start;
+};
+
+/* *cursor starts at 0. False after the last. */
+bool log_next_producer(const struct log *log, size_t *cursor, struct log_producer *described);

@@ -7,6 +7,7 @@ void log_note_damage(struct log *log, struct damage damage)
         if (known->segment_base == damage.segment_base && known->position == damage.position)
             return;
     VEC_PUSH(&log->state.damage, damage);
+    log->store->may_have_damage = true;
     log_want(log, CHORE_MEND);
 }
 
@@ -36,16 +37,14 @@ struct mend_job {
     int32_t index_interval_bytes;
 };
 
+/* If the segment is not ready, the next reader to stumble asks again. */
 static bool prepare_rebuild(struct mend_job *mend, struct log *log, int64_t base)
 {
     size_t number = log_segment_at(log, base);
     struct segment *segment = log->state.segments.items[number];
-    if (segment->base != base)
+    if (segment->base != base || !log_seal(log, number))
         return false;
-    if (segment == log_active(log))
-        log_roll(log, log->offsets.next); /* The next reader to stumble asks again. */
-    if (log->state.segments.items[number + 1]->snapshot.len)
-        return false;
+    log_begin_reshaping(log);
     mend->rebuilt = segment_new(base, segment->modified_ms);
     mend->rebuilt->written = segment->written;
     mend->rebuilt->has_file = true;
@@ -89,22 +88,17 @@ static void finish_mend(struct job *job, bool ok)
 {
     struct mend_job *mend = (struct mend_job *)job;
     struct log *log = job->log;
-    if (ok && mend->rebuilt) {
-        struct segment **place =
-            &log->state.segments.items[log_segment_at(log, mend->rebuilt->base)];
-        if ((*place)->base == mend->rebuilt->base) {
-            segment_close(*place);
-            segment_free(*place);
-            *place = mend->rebuilt;
-            mend->rebuilt = NULL;
-            log->shape++;
-        }
+    if (mend->rebuilt) {
+        if (ok)
+            log_replace_segments(log, 1, mend->rebuilt);
+        else
+            segment_free(mend->rebuilt);
+        log_end_reshaping(log);
     } else if (ok) {
         VEC_EACH (damage, &log->state.damage)
             damage->reported |= damage->segment_base == mend->damage.segment_base &&
                                 damage->position == mend->damage.position;
     }
-    segment_free(mend->rebuilt);
     log_want(log, CHORE_MEND);
 }
 

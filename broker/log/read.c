@@ -26,7 +26,7 @@ int log_read(struct log *log, struct log_query query, struct log_chunk *chunk)
     if (query.offset < segment->base)
         segment = log->state.segments.items[log_segment_at(log, query.offset)];
     struct open_segment *open = segment->open;
-    if (!open || open->file.fd < 0 || (log->reshaping && log->truncation) ||
+    if (!open || open->file.fd < 0 || log->writes_held ||
         !tail_find(&open->tail, segment->base, query, chunk))
         return -EAGAIN;
     if (chunk->range.len) {

@@ -224,7 +224,7 @@ static void load_segment(struct walk *walk, size_t number)
     if (info.size == 0 && (clean || base == 0) && walk->synced_offset <= base && last)
         return;
     if (end_offset <= trusted_offset &&
-        index_load_finished(io, walk->folder, segment, end_offset)) {
+        (info.size ? index_load_finished(io, walk->folder, segment, end_offset) : !last)) {
         recovery->end_offset = end_offset;
         return;
     }
@@ -237,6 +237,7 @@ static void load_segment(struct walk *walk, size_t number)
 static void start_afresh(struct walk *walk, int64_t offset)
 {
     struct io *io = walk->io;
+    io_commit(io);
     while (walk->files.segments.count) {
         segment_remove_files(io, walk->folder,
                              walk->files.segments.items[--walk->files.segments.count]);

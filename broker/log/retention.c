@@ -54,7 +54,8 @@ static void drop_segments(struct log *log, size_t count)
 
 void log_apply_retention(struct log *log)
 {
-    if (!log->configured || !log_is_live(log) || log->truncation || log->reshaping)
+    if (!log->configured || !log_is_live(log) || log->truncation || log->reshaping ||
+        log->being_cleaned)
         return;
     int64_t size = log_size_bytes(log);
     size_t count = 0;

@@ -3,12 +3,15 @@
 
 enum {
     UPKEEP_INTERVAL_MS = 1000,
+    SPACE_INTERVAL_MS = 10000, /* While nothing is written. */
     IDLE_SEGMENT_MS = 30000,
 };
 
 enum routine_type {
     ROUTINE_UPKEEP,
     ROUTINE_RETENTION,
+    ROUTINE_COMPACTION,
+    ROUTINE_SPACE,
     ROUTINE_PRODUCER_EXPIRY,
     ROUTINE_RECOVERY_CHECKPOINT,
     ROUTINE_START_CHECKPOINT,
@@ -51,6 +54,13 @@ static void perform(struct store *store, enum routine_type type)
         MAP_EACH (log, &store->logs, struct log)
             log_apply_retention(log);
         break;
+    case ROUTINE_COMPACTION:
+        store_clean(store);
+        break;
+    case ROUTINE_SPACE:
+        DIR_EACH (dir, store)
+            dir_probe_space(dir);
+        break;
     case ROUTINE_PRODUCER_EXPIRY:
         MAP_EACH (log, &store->logs, struct log)
             producers_expire(&log->state.producers, store_expired_ms(store));
@@ -72,6 +82,8 @@ static void schedule(struct routine *routine)
     const int64_t intervals_ms[ROUTINE_TYPES] = {
         [ROUTINE_UPKEEP] = UPKEEP_INTERVAL_MS,
         [ROUTINE_RETENTION] = config->log_retention_check_interval_ms,
+        [ROUTINE_COMPACTION] = config->log_cleaner_backoff_ms,
+        [ROUTINE_SPACE] = SPACE_INTERVAL_MS,
         [ROUTINE_PRODUCER_EXPIRY] = config->producer_id_expiration_check_interval_ms,
         [ROUTINE_RECOVERY_CHECKPOINT] = config->log_flush_offset_checkpoint_interval_ms,
         [ROUTINE_START_CHECKPOINT] = config->log_flush_start_offset_checkpoint_interval_ms,

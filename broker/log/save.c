@@ -111,6 +111,7 @@ struct save save_plan(struct job *job, struct log *log, bool everything)
                        : max_i64(log->state.segments.items[end - 1]->base, log->recovery_point),
         .snapshot_offset = log->state.snapshot_offset,
         .stale_snapshot = -1,
+        .written_bytes = log->written_bytes,
     };
     if (log->topic_id_unsaved)
         save.topic_id = log->topic_id;
@@ -152,11 +153,29 @@ void save_tidy(struct io *io, const struct save *save)
         io_remove(io, segment_path(io, save->folder, save->stale_snapshot, ".snapshot"));
 }
 
+void save_apply(struct log *log, const struct save *save)
+{
+    for (size_t i = 0; i < save->count; i++) {
+        struct segment *segment =
+            log->state.segments.items[log_segment_at(log, save->segments[i].base)];
+        if (segment->base != save->segments[i].base)
+            continue; /* Retention has dropped it. */
+        segment_indexes_written(segment, &save->segments[i]);
+        buf_free(&segment->snapshot);
+    }
+    log->topic_id_unsaved &= !uuid_equal(save->topic_id, log->topic_id);
+    log->state.snapshot_offset = save->snapshot_offset;
+    if (save->recovery_point > log->recovery_point) {
+        log->recovery_point = save->recovery_point;
+        log->saved_bytes = save->written_bytes;
+        log->dir->checkpoints_stale |= 1 << CHECKPOINT_RECOVERY;
+    }
+}
+
 struct save_job {
     struct job job;
     struct save save;
     int64_t writeback_bytes;
-    int64_t written_bytes;
 };
 
 static bool prepare_save(struct job *job)
@@ -164,7 +183,7 @@ static bool prepare_save(struct job *job)
     struct save_job *saving = (struct save_job *)job;
     struct log *log = job->log;
     saving->writeback_bytes = log->written_bytes - log->written_back_bytes;
-    saving->written_bytes = log->written_back_bytes = log->written_bytes;
+    log->written_back_bytes = log->written_bytes;
     bool everything =
         log->written_bytes - log->saved_bytes >= RECOVERY_POINT_BYTES && !log->queue.count;
     saving->save = save_plan(job, log, everything);
@@ -194,28 +213,11 @@ static void do_save(struct job *job)
 
 static void finish_save(struct job *job, bool ok)
 {
-    struct save_job *saving = (struct save_job *)job;
-    const struct save *save = &saving->save;
-    struct log *log = job->log;
-    if (!ok) {
-        log->epochs_unsaved |= save->epochs.data != NULL;
-        return;
-    }
-    for (size_t i = 0; i < save->count; i++) {
-        struct segment *segment =
-            log->state.segments.items[log_segment_at(log, save->segments[i].base)];
-        if (segment->base != save->segments[i].base)
-            continue; /* Retention has dropped it. */
-        segment_indexes_written(segment, &save->segments[i]);
-        buf_free(&segment->snapshot);
-    }
-    log->topic_id_unsaved &= !uuid_equal(save->topic_id, log->topic_id);
-    log->state.snapshot_offset = save->snapshot_offset;
-    if (save->recovery_point > log->recovery_point) {
-        log->recovery_point = save->recovery_point;
-        log->saved_bytes = saving->written_bytes;
-        log->dir->checkpoints_stale |= 1 << CHECKPOINT_RECOVERY;
-    }
+    const struct save *save = &((struct save_job *)job)->save;
+    if (ok)
+        save_apply(job->log, save);
+    else
+        job->log->epochs_unsaved |= save->epochs.data != NULL;
 }
 
 const struct chore_kind save_chore = {sizeof(struct save_job), LANE_BULK, prepare_save, do_save,

@@ -56,6 +56,12 @@ void segment_finish_indexes(struct segment *segment);
 /* Forgets all batches. */
 void segment_reset(struct segment *segment);
 
+/* Whether all before it is complete and saved. */
+static inline bool segment_follows_saved(const struct segment *segment)
+{
+    return segment->has_file && !segment->snapshot.len;
+}
+
 /* What a job needs to read the file and the stored index entries. */
 static inline struct segment segment_outline(const struct segment *segment)
 {

@@ -1,12 +1,14 @@
 /* Opening the directories, and finding logs in them. */
 #include <errno.h>
 
+#include "log/folder.h"
 #include "log/internal.h"
 
 enum {
     /* The rest of the descriptors are for sockets and jobs. */
     DESCRIPTOR_SHARE = 3,
     MAX_OPEN_SEGMENTS = 65536,
+    MAX_PREFERENCES = 65536,
 };
 
 static void create_with_parents(struct io *io, const char *path)
@@ -121,6 +123,8 @@ struct store *store_open(struct os *os, const struct broker_config *config,
     };
     list_init(&store->open_segments);
     list_init(&store->retries);
+    list_init(&store->moves);
+    timer_init(&store->move_timer, os, store_move_some, store);
 
     bool ok = true;
     size_t failed = 0;
@@ -205,6 +209,52 @@ struct log *store_find(struct store *store, struct slice topic, int32_t partitio
 struct log *store_next(struct store *store, size_t *cursor)
 {
     return map_next(&store->logs, cursor);
+}
+
+bool store_describe_dir(const struct store *store, size_t number, struct store_dir *described)
+{
+    if (number >= store->dir_count)
+        return false;
+    const struct log_dir *dir = &store->dirs[number];
+    *described = (struct store_dir){dir->path, dir->failed, dir->total_bytes,
+                                    max_i64(dir->usable_bytes - dir->taken_bytes, 0)};
+    return true;
+}
+
+static void prefer_dir(struct store *store, const struct store_key *key, struct slice topic,
+                       struct log_dir *dir)
+{
+    free(map_remove(&store->preferences, store_key_bytes(key, topic)));
+    /* Clients choose the names, so the oldest makes way. */
+    if (store->preferences.count >= MAX_PREFERENCES) {
+        struct preference *oldest = map_next(&store->preferences, &(size_t){0});
+        free(map_remove(&store->preferences, oldest->key_bytes));
+    }
+    struct preference *preference = NEW(struct preference);
+    *preference = (struct preference){*key, store_key_bytes(&preference->key, topic), dir};
+    map_add(&store->preferences, preference->key_bytes, preference);
+}
+
+enum kafka_error store_move(struct store *store, struct slice topic, int32_t partition,
+                            struct slice path)
+{
+    struct store_key key;
+    if (!store_make_key(&key, topic, partition) || !folder_future_name_fits(topic, partition))
+        return KAFKA_INVALID_TOPIC_EXCEPTION;
+    while (path.len > 1 && path.data[path.len - 1] == '/')
+        path.len--;
+    struct log_dir *target = NULL;
+    DIR_EACH (dir, store)
+        if (slice_is(path, dir->path))
+            target = dir;
+    if (!target)
+        return KAFKA_LOG_DIR_NOT_FOUND;
+    if (target->failed)
+        return KAFKA_STORAGE_ERROR;
+    struct log *log = store_find(store, topic, partition);
+    if (!log)
+        prefer_dir(store, &key, topic, target);
+    return log && log_begin_move(log, target) ? KAFKA_NONE : KAFKA_REPLICA_NOT_AVAILABLE;
 }
 
 struct log_dir *store_take_preferred_dir(struct store *store, const char *topic, int32_t partition)

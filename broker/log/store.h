@@ -51,6 +51,34 @@ void store_create(struct store *store, struct slice topic, int32_t partition, st
  * bring it back; the files go later. */
 void store_delete(struct store *store, struct log *log, log_cb *done, void *arg);
 
+struct store_dir {
+    const char *path;
+    bool failed;
+    int64_t total_bytes;
+    int64_t usable_bytes;
+};
+
+/* False past the last. */
+bool store_describe_dir(const struct store *store, size_t number, struct store_dir *described);
+/* The very pointer that store_describe_dir() gives. */
+const char *log_dir_path(const struct log *log);
+
+/* Starts to move a log to the directory at path, in place of any earlier move. If there is no such
+ * log, the error is REPLICA_NOT_AVAILABLE, and the log will be created there. */
+enum kafka_error store_move(struct store *store, struct slice topic, int32_t partition,
+                            struct slice path);
+
+struct log_move {
+    const char *path; /* NULL if the log is not moving. */
+    int64_t copied_bytes;
+    int64_t offset_lag; /* An estimate. */
+};
+
+struct log_move log_move(const struct log *log);
+
+/* As store_next(), of the logs that have a gap. Costs nothing while there is none. */
+struct log *store_next_damaged(struct store *store, size_t *cursor);
+
 /* Writes out what is queued, syncs, and leaves the clean marker if asked to and if all of that
  * worked. Allowed at any time after store_open(); a store that was never loaded stays untouched. */
 void store_close(struct store *store, bool mark_clean, log_cb *done, void *arg);

@@ -28,6 +28,7 @@ static bool prepare_truncate(struct job *job)
     struct log *log = job->log;
     struct truncation *truncation = log->truncation;
     log_begin_reshaping(log);
+    log->writes_held = true;
     log_drop_queue(log); /* Empty, unless the disk is full. */
     if (!truncation->restart)
         truncation->offset = min_i64(truncation->offset, log->written_offset);
@@ -132,7 +133,7 @@ static void finish_truncate(struct job *job, bool ok)
     log_take_state(log, &cut->recovery);
     VEC_FREE(&log->dropped);
     VEC_FREE(&log->bad_indexes);
-    log->stalled = false;
+    log->stalled = log->writes_held = false;
     log->generation++;
     log_end_reshaping(log);
     log->dir->checkpoints_stale = ALL_CHECKPOINTS;
