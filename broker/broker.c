@@ -208,6 +208,7 @@ static void on_unregistered(void *arg)
 {
     struct life *life = arg;
     life->is_registered = false;
+    replicas_unregistered(life->broker.replicas);
     controller_withdraw(life->broker.controller);
 }
 

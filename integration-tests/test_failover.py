@@ -91,6 +91,39 @@ def test_a_leader_that_wakes_after_its_successor_acknowledges_nothing(
     assert decode_values(cluster.wait_identical("t")) == [b"before", b"after"]
 
 
+def test_a_leader_that_may_be_deposed_does_not_call_its_successors_clients_wrong(
+    new_cluster, new_proxy
+):
+    cluster = new_cluster(settings=SHORT_SESSION, start=False)
+    zombie = cluster[1]
+    proxy = new_proxy(cluster.zookeeper.servers[0].port)
+    zombie.settings["zookeeper.connect"] = proxy.address + cluster.chroot
+    cluster.start().create_topic("t", assignment=[[1, 2, 3]])
+
+    def write(connection, sequence):
+        batch = encode_batch([b"v"], producer_id=7, producer_epoch=0, base_sequence=sequence)
+        return connection.produce("t", batch).error
+
+    def answers_to_a_client_that_is_ahead(connection):
+        return write(connection, 9), connection.fetch("t", 9).error
+
+    final = (Error.OUT_OF_ORDER_SEQUENCE_NUMBER, Error.OFFSET_OUT_OF_RANGE)
+    with zombie.connect() as connection:
+        assert write(connection, 0) == Error.NONE
+        assert answers_to_a_client_that_is_ahead(connection) == final
+
+        proxy.on_request = lambda _frame: False
+        zombie.wait_log("lost the connection to ZooKeeper")
+        wait_until(lambda: cluster.state("t")["leader"] == 2, "the successor")
+        assert answers_to_a_client_that_is_ahead(connection) == (Error.NOT_LEADER_OR_FOLLOWER,) * 2
+
+        proxy.heal()
+        cluster.wait_isr("t")
+        cluster[2].stop()
+        assert cluster.leader("t") is zombie
+        assert answers_to_a_client_that_is_ahead(connection) == final
+
+
 def test_a_returning_leader_drops_what_only_it_held(new_cluster):
     cluster = new_cluster(settings={"zookeeper.session.timeout.ms": 6000})
     leader, *followers = cluster.create_topic_with_controller_at("t", 1)

@@ -281,3 +281,8 @@ int64_t zk_session_id(const struct zk_scope *scope)
     const struct zk_client *client = scope->client;
     return scope->gatekeeper || client->admitted ? client->credentials.session_id : 0;
 }
+
+bool zk_is_connected(const struct zk_client *client)
+{
+    return client->connected;
+}

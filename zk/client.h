@@ -49,3 +49,5 @@ void zk_ensure_path(struct zk_scope *scope, const char *path, zk_cb *done, void 
 
 /* 0 between sessions. */
 int64_t zk_session_id(const struct zk_scope *scope);
+
+bool zk_is_connected(const struct zk_client *client);

@@ -9,7 +9,11 @@ enum kafka_error partition_append(struct partition *partition, struct batch batc
         return partition_not_led_error(partition);
     if (acks == ACKS_ALL && leader_below_min_isr(&partition->leader))
         return KAFKA_NOT_ENOUGH_REPLICAS;
-    return log_append(partition->log, batch, partition->leader_epoch, origin, appended);
+    enum kafka_error error =
+        log_append(partition->log, batch, partition->leader_epoch, origin, appended);
+    if (error == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER && partition_may_be_deposed(partition))
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
+    return error;
 }
 
 static void finish(struct commit_wait *wait, enum kafka_error error)

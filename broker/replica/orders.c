@@ -115,6 +115,7 @@ static void take_role(struct orders *orders, struct order *order, struct partiti
 
     if (uuid_is_zero(partition->key.topic_id) && !uuid_is_zero(order->key.topic_id))
         partition_adopt_topic_id(partition, order->key.topic_id);
+    partition->lapses_when_ordered = orders->replicas->lapses;
     if (state->leader_epoch == partition->leader_epoch && partition->role != ROLE_NONE) {
         finish(order, take_repeated_state(partition, state));
     } else if (!await_truncation(orders, partition)) {

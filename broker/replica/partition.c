@@ -5,6 +5,7 @@
 #include "replica/following.h"
 #include "replica/leading.h"
 #include "replica/waiter.h"
+#include "zk/client.h"
 
 struct partition *partition_get(const struct replicas *replicas, struct slice topic, int32_t index)
 {
@@ -158,4 +159,12 @@ void partition_drop_role(struct partition *partition)
     partition->leader_id = NO_BROKER;
     leave_role(partition);
     announce_role(partition);
+}
+
+bool partition_may_be_deposed(const struct partition *partition)
+{
+    const struct replicas *replicas = partition->replicas;
+    return partition->leader.follower_count > 0 &&
+           (partition->lapses_when_ordered != replicas->lapses ||
+            !zk_is_connected(replicas->parts.zk));
 }

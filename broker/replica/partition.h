@@ -54,6 +54,7 @@ struct partition {
     int32_t leader_id;
     int32_t leader_epoch;
     int32_t partition_epoch;
+    uint32_t lapses_when_ordered;
     struct list waiters;
 
     struct leader leader;
@@ -73,6 +74,7 @@ struct replicas {
     struct replicas_parts parts;
     int32_t broker_id;
     int64_t broker_epoch;
+    uint32_t lapses; /* Of this broker's registration. */
 
     struct map topics;
     struct map partitions_by_id;
@@ -120,6 +122,10 @@ static inline enum kafka_error partition_not_led_error(const struct partition *p
 {
     return partition->log ? KAFKA_NOT_LEADER_OR_FOLLOWER : KAFKA_STORAGE_ERROR;
 }
+
+/* Whether another broker may have taken over, and have records that this one has not heard of.
+ * Clients take "out of order" and "out of range" as final, so such a leader says neither. */
+bool partition_may_be_deposed(const struct partition *partition);
 
 /* Compares the leader epoch that a request names, if it is not -1. */
 static inline enum kafka_error partition_check_epoch(const struct partition *partition,

@@ -49,7 +49,10 @@ static enum kafka_error check_position(const struct partition *partition,
             return KAFKA_NONE;
         }
     }
-    return position->offset > partition->offsets->next ? KAFKA_OFFSET_OUT_OF_RANGE : KAFKA_NONE;
+    if (position->offset <= partition->offsets->next)
+        return KAFKA_NONE;
+    return partition_may_be_deposed(partition) ? KAFKA_NOT_LEADER_OR_FOLLOWER
+                                               : KAFKA_OFFSET_OUT_OF_RANGE;
 }
 
 static bool is_in_rack(const struct partition *partition, int32_t broker_id,

@@ -85,6 +85,11 @@ void replicas_registered(struct replicas *replicas, int64_t broker_epoch)
     eligibility_registered(replicas->eligibility, broker_epoch);
 }
 
+void replicas_unregistered(struct replicas *replicas)
+{
+    replicas->lapses++;
+}
+
 void replicas_lose_log(struct replicas *replicas, struct log *log)
 {
     struct partition *partition =

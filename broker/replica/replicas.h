@@ -28,6 +28,7 @@ struct replicas *replicas_new(const struct replicas_parts *parts);
 
 /* Call for every registration. */
 void replicas_registered(struct replicas *replicas, int64_t broker_epoch);
+void replicas_unregistered(struct replicas *replicas);
 
 /* Call when a log's directory has failed. */
 void replicas_lose_log(struct replicas *replicas, struct log *log);
