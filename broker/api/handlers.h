@@ -45,3 +45,6 @@ request_handler handle_create_acls;
 request_handler handle_delete_acls;
 
 /* Log directories. */
+request_handler handle_describe_log_dirs;
+request_handler handle_alter_replica_log_dirs;
+request_handler handle_describe_producers;

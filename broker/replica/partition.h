@@ -92,6 +92,7 @@ struct replicas {
     struct throttle follower_throttle;
 
     struct orders *orders;
+    struct repair *repair;
 };
 
 /* In any role or none; NULL if there is no such partition. */

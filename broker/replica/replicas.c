@@ -6,6 +6,7 @@
 #include "replica/leading.h"
 #include "replica/orders.h"
 #include "replica/proposer.h"
+#include "replica/repair.h"
 
 static void reconfigure(struct replicas *replicas, struct hosted_topic *topic)
 {
@@ -67,6 +68,7 @@ struct replicas *replicas_new(const struct replicas_parts *parts)
     timer_init(&replicas->watch_timer, replicas->os, leading_review_watched, replicas);
     replicas->proposer = proposer_new(replicas);
     replicas->orders = orders_new(replicas);
+    replicas->repair = repair_new(replicas);
     replicas->eligibility = eligibility_new(replicas->os, parts->zk, replicas->broker_id,
                                             leading_on_eligibility_revoked, replicas);
 
@@ -129,6 +131,7 @@ void replicas_stop(struct replicas *replicas)
         MAP_EACH (partition, &topic->partitions, struct partition)
             partition_drop_role(partition);
     fetchers_free(replicas);
+    repair_free(replicas->repair);
     proposer_free(replicas->proposer);
     eligibility_free(replicas->eligibility);
     timer_stop(&replicas->watch_timer);
