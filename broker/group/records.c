@@ -1,39 +1,14 @@
 #include "group/records.h"
 
+#include "wire/versioned.h"
+
 enum {
     OFFSET_KEY_VERSION = 1,
     ROSTER_KEY_VERSION = 2,
     OFFSET_VALUE_VERSION = 3,
     EXPIRING_OFFSET_VALUE_VERSION = 1, /* The only one with an expiry time. */
     ROSTER_VALUE_VERSION = 3,
-    NEWEST_VALUE_VERSION = 4,
-    VERSION_BYTES = sizeof(int16_t),
 };
-
-struct versioned {
-    const struct wire_type *type;
-    int16_t version;
-    const void *message;
-};
-
-static void encode(struct versioned part, struct chain *out)
-{
-    store_i16(buf_extend(&out->memory, VERSION_BYTES), part.version);
-    wire_encode(part.type, part.version, part.message, out);
-}
-
-static void add_record(struct batch_builder *batch, int64_t wall_ms, struct versioned key,
-                       struct versioned value)
-{
-    struct chain both = {0};
-    encode(key, &both);
-    size_t key_len = both.memory.len;
-    if (value.message)
-        encode(value, &both);
-    batch_builder_append(batch, wall_ms, (struct slice){both.memory.data, key_len},
-                         value.message ? slice_skip(buf_slice(&both.memory), key_len) : SLICE_NULL);
-    chain_free(&both);
-}
 
 void group_records_add_offset(struct batch_builder *batch, int64_t wall_ms,
                               const struct offset_commit_key *key,
@@ -41,8 +16,9 @@ void group_records_add_offset(struct batch_builder *batch, int64_t wall_ms,
 {
     bool expires = value && value->expire_timestamp != NO_TIMESTAMP;
     int16_t version = expires ? EXPIRING_OFFSET_VALUE_VERSION : OFFSET_VALUE_VERSION;
-    add_record(batch, wall_ms, (struct versioned){&offset_commit_key_type, OFFSET_KEY_VERSION, key},
-               (struct versioned){&offset_commit_value_type, version, value});
+    versioned_add_record(batch, wall_ms,
+                         (struct versioned){&offset_commit_key_type, OFFSET_KEY_VERSION, key},
+                         (struct versioned){&offset_commit_value_type, version, value});
 }
 
 static struct group_metadata_value *snapshot(const struct roster *roster, struct arena *arena)
@@ -74,45 +50,33 @@ void group_records_add_roster(struct batch_builder *batch, int64_t wall_ms, stru
 {
     struct arena arena = {0};
     struct group_metadata_key key = {.group = group_id};
-    add_record(batch, wall_ms,
-               (struct versioned){&group_metadata_key_type, ROSTER_KEY_VERSION, &key},
-               (struct versioned){&group_metadata_value_type, ROSTER_VALUE_VERSION,
-                                  roster ? snapshot(roster, &arena) : NULL});
+    versioned_add_record(batch, wall_ms,
+                         (struct versioned){&group_metadata_key_type, ROSTER_KEY_VERSION, &key},
+                         (struct versioned){&group_metadata_value_type, ROSTER_VALUE_VERSION,
+                                            roster ? snapshot(roster, &arena) : NULL});
     arena_free(&arena);
-}
-
-/* NULL if it is malformed, or of a version that we do not know. */
-static const void *decode(const struct wire_type *type, struct slice bytes, struct arena *arena)
-{
-    if (bytes.len < VERSION_BYTES)
-        return NULL;
-    int16_t version = load_i16(bytes.data);
-    if (version < 0 || version > NEWEST_VALUE_VERSION)
-        return NULL;
-    struct slice input = slice_skip(bytes, VERSION_BYTES);
-    struct problem problem;
-    return wire_decode(type, version, &input, arena, &problem);
 }
 
 struct group_record group_record_read(struct slice key, struct slice value, struct arena *arena)
 {
     struct group_record record = {.kind = GROUP_RECORD_UNREADABLE};
-    if (key.len < VERSION_BYTES)
+    if (key.len < sizeof(int16_t))
         return record;
 
-    int16_t version = load_i16(key.data);
+    int16_t version = versioned_version(key);
     if (version < 0 || version > ROSTER_KEY_VERSION) {
         record.kind = GROUP_RECORD_FOREIGN;
     } else if (version == ROSTER_KEY_VERSION) {
-        const struct group_metadata_key *read = decode(&group_metadata_key_type, key, arena);
-        record.roster = decode(&group_metadata_value_type, value, arena);
+        const struct group_metadata_key *read =
+            versioned_read(&group_metadata_key_type, key, arena);
+        record.roster = versioned_read(&group_metadata_value_type, value, arena);
         if (read && (record.roster || !value.data)) {
             record.kind = GROUP_RECORD_ROSTER;
             record.key.group = read->group;
         }
     } else {
-        const struct offset_commit_key *read = decode(&offset_commit_key_type, key, arena);
-        record.offset = decode(&offset_commit_value_type, value, arena);
+        const struct offset_commit_key *read = versioned_read(&offset_commit_key_type, key, arena);
+        record.offset = versioned_read(&offset_commit_value_type, value, arena);
         if (read && (record.offset || !value.data)) {
             record.kind = GROUP_RECORD_OFFSET;
             record.key = *read;
