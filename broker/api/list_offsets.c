@@ -114,8 +114,7 @@ static void look_up(struct listing *listing, const struct partition *partition, 
 static bool version_knows_timestamp(int16_t version, int64_t timestamp)
 {
     /* Versions 7, 8 and 9 each added one. */
-    return version == 0 || timestamp >= EARLIEST ||
-           (timestamp >= LATEST_TIERED && version >= 4 - timestamp);
+    return timestamp >= EARLIEST || (timestamp >= LATEST_TIERED && version >= 4 - timestamp);
 }
 
 static void list_partition(struct listing *listing, struct slice topic,
