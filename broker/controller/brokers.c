@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "controller/channel.h"
+#include "controller/failed_replicas.h"
 #include "controller/partitions.h"
 #include "os/note.h"
 #include "zk/cluster_nodes.h"
@@ -122,13 +123,10 @@ static void presence_changed(struct term *term, const struct broker_view *broker
     announce_brokers(term);
     if (!term->active)
         return;
-    struct arena arena = {0};
     VIEWS_EACH (partition, term) {
-        if (ids_contain(partition->failed, broker->id))
-            partition->failed = term_keep(term, ids_without(&arena, partition->failed, broker->id));
+        replica_works(partition, broker->id); /* Or its next life will say that it does not. */
         partition->announcement_due |= ids_contain(partition->assignment.replicas, broker->id);
     }
-    arena_free(&arena);
     broker_mark_partitions(term, broker);
 }
 

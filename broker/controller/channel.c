@@ -159,7 +159,7 @@ void channel_send(struct channel *channel)
         timer_start(&channel->patience, PATIENCE_MS);
 
     struct arena arena = {0};
-    struct order order =
+    struct order_request order =
         order_build(channel->term, channel->broker, channel->kind, &channel->in_flight, &arena);
     connect_peer(channel);
     peer_send(channel->peer, order.api_key, order.version, order.body,

@@ -172,7 +172,8 @@ static void forget_failures(UNUSED struct term *term, struct pending_call *pendi
             continue;
         out->num_partitions = out->replication_factor = -1;
         out->configs_count = 0;
-        out->topic_id = (struct uuid){0};
+        if (out->error_code != KAFKA_REQUEST_TIMED_OUT)
+            out->topic_id = (struct uuid){0};
     }
 }
 

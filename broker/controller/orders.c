@@ -2,9 +2,9 @@
 
 #include "cluster/metadata.h"
 #include "controller/brokers.h"
+#include "controller/failed_replicas.h"
 #include "controller/partitions.h"
 #include "controller/topics.h"
-#include "os/note.h"
 #include "wire/messages.h"
 
 enum {
@@ -75,9 +75,11 @@ static size_t count_live(const struct term *term)
 /* A broker with a failed directory may start a replica afresh only if it never had it. */
 static bool is_new_to(const struct partition_view *partition, const struct broker_view *broker)
 {
+    const struct leadership *now = &partition->leadership;
+    bool is_keeper = ids_contain(now->isr, broker->id) || ids_contain(now->eligible, broker->id) ||
+                     ids_contain(now->doubted, broker->id);
     return (partition->created >= broker->orders_lost && partition->partition_epoch == 0) ||
-           (ids_contain(partition->assignment.adding, broker->id) &&
-            !ids_contain(partition->leadership.isr, broker->id));
+           (ids_contain(partition->assignment.adding, broker->id) && !is_keeper);
 }
 
 static void fill_role(struct leader_and_isr_request_partition *out,
@@ -96,8 +98,8 @@ static void fill_role(struct leader_and_isr_request_partition *out,
     LEND_IDS(out, removing_replicas, partition->assignment.removing);
 }
 
-static struct order build_roles(struct term *term, const struct broker_view *broker,
-                                struct runs runs, struct arena *arena)
+static struct order_request build_roles(struct term *term, const struct broker_view *broker,
+                                        struct runs runs, struct arena *arena)
 {
     struct leader_and_isr_request *request = wire_new(&leader_and_isr_request_type, arena, 1);
     request->controller_id = term->config->broker_id;
@@ -125,7 +127,7 @@ static struct order build_roles(struct term *term, const struct broker_view *bro
         leader->host_name = slice_from(endpoint->host);
         leader++->port = endpoint->port;
     }
-    return (struct order){API_LEADER_AND_ISR, LEADER_AND_ISR_VERSION, request};
+    return (struct order_request){API_LEADER_AND_ISR, LEADER_AND_ISR_VERSION, request};
 }
 
 static void fill_metadata(struct update_metadata_request_partition *out,
@@ -162,8 +164,8 @@ static void fill_broker(struct update_metadata_request_live_broker *out,
     }
 }
 
-static struct order build_metadata(struct term *term, const struct broker_view *broker,
-                                   struct runs runs, struct arena *arena)
+static struct order_request build_metadata(struct term *term, const struct broker_view *broker,
+                                           struct runs runs, struct arena *arena)
 {
     struct update_metadata_request *request = wire_new(&update_metadata_request_type, arena, 1);
     request->controller_id = term->config->broker_id;
@@ -186,11 +188,11 @@ static struct order build_metadata(struct term *term, const struct broker_view *
         if ((*live)->channel)
             fill_broker(out++, *live, arena);
     }
-    return (struct order){API_UPDATE_METADATA, UPDATE_METADATA_VERSION, request};
+    return (struct order_request){API_UPDATE_METADATA, UPDATE_METADATA_VERSION, request};
 }
 
-static struct order build_stop(struct term *term, const struct broker_view *broker, bool deletes,
-                               struct runs runs, struct arena *arena)
+static struct order_request build_stop(struct term *term, const struct broker_view *broker,
+                                       bool deletes, struct runs runs, struct arena *arena)
 {
     struct stop_replica_request *request = wire_new(&stop_replica_request_type, arena, 1);
     request->controller_id = term->config->broker_id;
@@ -211,11 +213,11 @@ static struct order build_stop(struct term *term, const struct broker_view *brok
         }
         run++;
     }
-    return (struct order){API_STOP_REPLICA, STOP_REPLICA_VERSION, request};
+    return (struct order_request){API_STOP_REPLICA, STOP_REPLICA_VERSION, request};
 }
 
-struct order order_build(struct term *term, const struct broker_view *broker, enum order_kind kind,
-                         struct map *partitions, struct arena *arena)
+struct order_request order_build(struct term *term, const struct broker_view *broker,
+                                 enum order_kind kind, struct map *partitions, struct arena *arena)
 {
     MAP_EACH (partition, partitions, struct partition_view) {
         if (!applies(partition, broker, kind))
@@ -227,20 +229,6 @@ struct order order_build(struct term *term, const struct broker_view *broker, en
     if (kind == ORDER_METADATA)
         return build_metadata(term, broker, runs, arena);
     return build_stop(term, broker, kind == ORDER_DELETE, runs, arena);
-}
-
-static void replica_failed(struct partition_view *partition, int32_t broker_id, int error)
-{
-    if (ids_contain(partition->failed, broker_id))
-        return;
-    struct term *term = partition->topic->term;
-    note_warn(term->os, "%s-%d: the replica on broker %d is offline until that broker restarts: %s",
-              partition->topic->name.data, partition->index, broker_id, kafka_error_name(error));
-    struct arena arena = {0};
-    partition->failed = term_keep(term, ids_with(&arena, partition->failed, broker_id));
-    arena_free(&arena);
-    partition->announcement_due = true;
-    partition_mark(partition);
 }
 
 static struct partition_view *among(const struct map *partitions, const struct topic_view *topic,
@@ -258,9 +246,11 @@ static void take_roles_reply(struct term *term, const struct broker_view *broker
         const struct topic_view *view = topic_find_by_id(term, topic->topic_id);
         WIRE_EACH (result, topic, partition_errors) {
             struct partition_view *partition = among(partitions, view, result->partition_index);
-            if (partition && (result->error_code == KAFKA_STORAGE_ERROR ||
-                              result->error_code == KAFKA_INCONSISTENT_TOPIC_ID))
-                replica_failed(partition, broker->id, result->error_code);
+            int error = result->error_code;
+            if (partition && (error == KAFKA_STORAGE_ERROR || error == KAFKA_INCONSISTENT_TOPIC_ID))
+                replica_failed(partition, broker->id, error);
+            else if (partition)
+                replica_works(partition, broker->id);
         }
     }
 }
@@ -274,6 +264,8 @@ static void take_delete_reply(struct term *term, const struct broker_view *broke
             among(partitions, topic_find(term, result->topic_name), result->partition_index);
         if (partition && result->error_code)
             replica_failed(partition, broker->id, result->error_code);
+        else if (partition)
+            replica_works(partition, broker->id);
     }
     struct arena arena = {0};
     MAP_EACH (partition, partitions, struct partition_view) {

@@ -12,15 +12,15 @@ enum order_kind {
     ORDER_KINDS
 };
 
-struct order {
+struct order_request {
     int16_t api_key;
     int16_t version;
     const void *body;
 };
 
 /* Removes from partitions those to which the order no longer applies. */
-struct order order_build(struct term *term, const struct broker_view *broker, enum order_kind kind,
-                         struct map *partitions, struct arena *arena);
+struct order_request order_build(struct term *term, const struct broker_view *broker,
+                                 enum order_kind kind, struct map *partitions, struct arena *arena);
 
 /* Returns the error of the request as a whole. */
 int order_take_reply(struct term *term, const struct broker_view *broker, enum order_kind kind,

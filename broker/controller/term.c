@@ -6,6 +6,7 @@
 #include "controller/brokers.h"
 #include "controller/calls.h"
 #include "controller/deletion.h"
+#include "controller/failed_replicas.h"
 #include "controller/leader_admin.h"
 #include "controller/log_ends.h"
 #include "controller/partitions.h"
@@ -215,6 +216,7 @@ struct term *term_begin(const struct term_options *options)
     task_init(&term->loop, os, run, term);
     timer_init(&term->unpark, os, unpark, term);
     timer_init(&term->log_ends_wait, os, log_ends_stop_waiting, term);
+    timer_init(&term->failed_retry, os, failed_replicas_retry, term);
     list_init(&term->marked_partitions);
     list_init(&term->marked_topics);
     list_init(&term->parked_partitions);
@@ -242,6 +244,7 @@ void term_end(struct term *term)
     timer_stop(&term->unpark);
     timer_stop(&term->log_ends_wait);
     timer_stop(&term->rebalance);
+    timer_stop(&term->failed_retry);
     names_free(&term->topics_being_made);
     names_free(&term->kept_ids);
     names_free(&term->eligible_nodes);

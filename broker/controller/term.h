@@ -51,7 +51,7 @@ struct partition_view {
     struct assignment assignment; /* In force. */
     struct assignment wanted;     /* For the topic's znode; has no replicas once it is there. */
     tick reassigned;
-    struct ids failed; /* Their log directory has. */
+    struct ids failed; /* Their broker cannot store them. */
     struct ids doomed; /* Yet to delete their replica. */
 
     bool has_node;
@@ -153,6 +153,8 @@ struct term {
     struct timer unpark;
     struct timer log_ends_wait;
     struct timer rebalance;
+    struct timer failed_retry;
+    int64_t failed_retry_ms;
 
     struct list pending_calls;
     struct admin_nodes *admin_nodes;

@@ -45,6 +45,22 @@ SCENARIO(a_full_disk_refuses_writes_and_resumes_without_a_restart)
     ck_assert_int_eq(broker(1)->lives, 1);
 }
 
+SCENARIO(a_replica_that_found_no_room_is_created_once_there_is_some)
+{
+    prepare(4, "");
+    start_cluster();
+    struct disk *disk = broker(3)->host->disk;
+    disk->capacity_bytes = disk->used_bytes;
+    struct topic_plan plan = {TOPIC, .replicas = IDS(1, 2, 3)};
+    give_order(order_create_topic(&script.sim->arena, &plan));
+    script.ledger = ledger_find(script.cluster, SLICE(TOPIC), 0);
+    AWAIT(isr_is(IDS(1, 2)));
+    write_records(3);
+    disk->capacity_bytes = DISK_CAPACITY_BYTES;
+    expect_recovery();
+    ck_assert_int_eq(broker(3)->lives, 1);
+}
+
 SCENARIO(synced_writes_survive_a_power_cut_of_the_whole_cluster)
 {
     for (enum loss loss = LOSE_EVERYTHING; loss < LOSS_KINDS; loss++) {

@@ -8,7 +8,7 @@
 #include "integration-tests/sim/cluster/health.h"
 #include "integration-tests/sim/cluster/wiretap.h"
 #include "integration-tests/sim/world/network.h"
-#include "wire/base/unit_testing.h"
+#include "zk/ids_testing.h"
 
 #define TOPIC "orders"
 
@@ -38,9 +38,6 @@ extern struct script script;
     }                                                        \
     static void name##_play(void)
 
-#define IDS(...)                                  \
-    ((struct ids){(const int32_t[]){__VA_ARGS__}, \
-                  sizeof((int32_t[]){__VA_ARGS__}) / sizeof(int32_t)})
 #define AWAIT(condition) SIM_AWAIT(script.sim, 60000, condition)
 /* Runs the world for that long, and fails as soon as the condition does not hold. */
 #define HOLDS_FOR(duration_ms, condition)                            \
