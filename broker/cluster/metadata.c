@@ -154,16 +154,17 @@ static void update_topic(struct metadata *metadata, const struct update_metadata
         remove_topic(metadata, topic);
 }
 
-static void report_deletions(struct metadata *metadata,
-                             const struct update_metadata_request_topic *in)
+static void report_partitions(struct metadata *metadata,
+                              const struct update_metadata_request_topic *in)
 {
     WIRE_EACH (partition, in, partition_states) {
-        if (partition->leader != LEADER_BEING_DELETED)
-            continue;
-        LIST_EACH (observer, &metadata->observers, struct metadata_observer, link)
-            if (observer->on_partition_deleted)
-                observer->on_partition_deleted(observer->arg, in->topic_name,
-                                               partition->partition_index);
+        bool deleted = partition->leader == LEADER_BEING_DELETED;
+        LIST_EACH (observer, &metadata->observers, struct metadata_observer, link) {
+            void (*report)(void *, struct slice, int32_t) =
+                deleted ? observer->on_partition_deleted : observer->on_partition_changed;
+            if (report)
+                report(observer->arg, in->topic_name, partition->partition_index);
+        }
     }
 }
 
@@ -186,7 +187,7 @@ void metadata_update(struct metadata *metadata, const struct update_metadata_req
     replace_brokers(metadata, update);
     visit_topics(metadata, update, update_topic);
 
-    visit_topics(metadata, update, report_deletions);
+    visit_topics(metadata, update, report_partitions);
     LIST_EACH (observer, &metadata->observers, struct metadata_observer, link)
         if (observer->on_update)
             observer->on_update(observer->arg);

@@ -44,9 +44,10 @@ struct topic_metadata {
     int32_t known_partitions;
 };
 
-/* Either callback may be NULL. They run once the whole update has been applied. */
+/* Any callback may be NULL. They run once the whole update has been applied. */
 struct metadata_observer {
     void (*on_update)(void *arg);
+    void (*on_partition_changed)(void *arg, struct slice topic, int32_t partition);
     void (*on_partition_deleted)(void *arg, struct slice topic, int32_t partition);
     void *arg;
     struct list link;

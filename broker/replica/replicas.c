@@ -44,6 +44,19 @@ static void on_metadata(void *arg)
     }
 }
 
+/* The order to stop is lost if the controller that moved a partition away does not live to give it.
+ */
+static void on_partition_changed(void *arg, struct slice topic, int32_t index)
+{
+    struct replicas *replicas = arg;
+    struct partition *partition = partition_get(replicas, topic, index);
+    const struct partition_metadata *told =
+        metadata_partition(replicas->parts.metadata, topic, index);
+    if (partition && told && told->leader_epoch > partition->leader_epoch &&
+        !id_list_has((struct id_list){told->replicas, told->replicas_count}, replicas->broker_id))
+        partition_drop_role(partition);
+}
+
 static void on_partition_deleted(void *arg, struct slice topic, UNUSED int32_t index)
 {
     replicas_forget_if_deleted(arg, topic);
@@ -72,8 +85,11 @@ struct replicas *replicas_new(const struct replicas_parts *parts)
     replicas->eligibility = eligibility_new(replicas->os, parts->zk, replicas->broker_id,
                                             leading_on_eligibility_revoked, replicas);
 
-    replicas->metadata_observer = (struct metadata_observer){
-        .on_update = on_metadata, .on_partition_deleted = on_partition_deleted, .arg = replicas};
+    replicas->metadata_observer =
+        (struct metadata_observer){.on_update = on_metadata,
+                                   .on_partition_changed = on_partition_changed,
+                                   .on_partition_deleted = on_partition_deleted,
+                                   .arg = replicas};
     metadata_observe(parts->metadata, &replicas->metadata_observer);
     replicas->config_observer =
         (struct live_config_observer){.on_change = on_settings_change, .arg = replicas};

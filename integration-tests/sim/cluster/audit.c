@@ -50,12 +50,20 @@ static void audit_new_leader(const struct node *node, const struct replica *repl
                            node->host->name, epoch, replica->offsets->next, ledger_end(ledger));
 }
 
+void audit_last_words(const struct node *node)
+{
+    VEC_EACH (replica, &node->audit->replicas)
+        replica->ledger->held_by[node->id] = replica->offsets->end;
+}
+
 static void drop_replica(struct audit *audit, const struct role_change *change)
 {
     for (size_t i = audit->replicas.count; i-- > 0;) {
-        const struct ledger *ledger = audit->replicas.items[i].ledger;
-        if (ledger->index == change->index && strcmp(ledger->topic->name, change->topic) == 0)
-            VEC_REMOVE(&audit->replicas, i, 1);
+        struct replica *replica = &audit->replicas.items[i];
+        if (replica->log != change->log)
+            continue;
+        replica->ledger->held_by[audit->node->id] = replica->offsets->end;
+        VEC_REMOVE(&audit->replicas, i, 1);
     }
 }
 

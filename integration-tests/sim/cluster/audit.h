@@ -19,6 +19,8 @@ struct replica {
 struct audit *audit_new(struct node *node);
 /* Takes the node. */
 void audit_turn(void *arg);
+/* For a broker that is about to be killed, perhaps in the middle of a turn. */
+void audit_last_words(const struct node *node);
 
 /* NULL unless the broker runs and has a role for the partition. Valid until the world runs. */
 struct replica *audit_replica(const struct node *node, const struct ledger *ledger);

@@ -134,6 +134,7 @@ void node_kill(struct node *node)
     if (!node->process)
         return;
     sim_trace(node->cluster->sim, "FAULT", "%s is killed", node->host->name);
+    audit_last_words(node);
     process_leave_behind(node->process, node->broker);
     process_leave_behind(node->process, node->config);
     process_kill(node->process);

@@ -33,6 +33,9 @@ static const char *health_of_view(const struct node *node, const struct ledger *
     if (ids_contain(ledger->assignment.replicas, node->id) &&
         (!replica || replica->leader_epoch != ledger->state.leader_epoch))
         return COMPLAIN("%s has not taken its role for %s", node->host->name, ledger->name);
+    if (replica && !ids_contain(ledger->assignment.replicas, node->id))
+        return COMPLAIN("%s still has a role for %s, which has moved away", node->host->name,
+                        ledger->name);
     return NULL;
 }
 

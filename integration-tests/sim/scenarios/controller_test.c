@@ -81,6 +81,18 @@ SCENARIO(a_write_that_a_controller_sent_before_it_was_replaced_is_refused)
     expect_recovery();
 }
 
+SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
+{
+    begin(4, IDS(1, 2, 3), "");
+    network_route(broker(4)->host, broker(1)->host)->cut = true;
+    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(2, 3)));
+    AWAIT(ids_equal(script.ledger->assignment.replicas, IDS(2, 3)));
+    network_forget(broker(4)->host);
+    node_kill(broker(4));
+    expect_recovery();
+    ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NOT_LEADER_OR_FOLLOWER);
+}
+
 struct mishap {
     enum write_fate fate;
     int writes_before;

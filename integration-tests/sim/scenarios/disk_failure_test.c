@@ -81,3 +81,12 @@ SCENARIO(a_clean_stop_survives_a_power_cut_of_the_whole_cluster)
     }
     expect_recovery();
 }
+
+SCENARIO(a_log_that_lost_its_tail_below_its_start_begins_afresh)
+{
+    begin(4, IDS(1, 2, 3), "log.flush.start.offset.checkpoint.interval.ms=100\n");
+    call(1, API_DELETE_RECORDS, order_delete_records(&script.sim->arena, script.ledger, 3).body);
+    sim_run_for(script.sim, 1000);
+    kill_and_cut_tail(2);
+    expect_recovery();
+}
