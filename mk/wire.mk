@@ -2,4 +2,4 @@
 $(BUILD)/wire-echo: $(call objects_of,integration-tests/interop/wire_echo.c) $(CORE_LIB)
 	$(link_program)
 
-test-interop: $(BUILD)/wire-echo
+test-interop test-interop-quick: $(BUILD)/wire-echo

@@ -1,6 +1,8 @@
-/* The requests that go to the group coordinator as they are. */
+/* The requests that the group coordinator serves. */
 #include "api/handlers.h"
+#include "config/topic_name.h"
 #include "group/groups.h"
+#include "txn/verifier.h"
 
 struct forwarded {
     struct group_call call;
@@ -12,7 +14,7 @@ static void reply(struct group_call *call)
     request_reply(CONTAINER_OF(call, struct forwarded, call)->request);
 }
 
-static void forward(struct broker *broker, struct request *request, group_service *serve)
+static struct group_call *call_of(struct request *request)
 {
     struct forwarded *forwarded = ARENA_NEW(&request->arena, struct forwarded, 1);
     forwarded->request = request;
@@ -25,13 +27,13 @@ static void forward(struct broker *broker, struct request *request, group_servic
         .arena = &request->arena,
         .done = reply,
     };
-    serve(broker->groups, &forwarded->call);
+    return &forwarded->call;
 }
 
 #define FORWARD(handler, service)                                \
     void handler(struct broker *broker, struct request *request) \
     {                                                            \
-        forward(broker, request, service);                       \
+        service(broker->groups, call_of(request));               \
     }
 
 FORWARD(handle_join_group, groups_join)

@@ -1,9 +1,12 @@
 /* OffsetCommit. The response mirrors the request, and a partition still without an error in it is
  * one to be stored. */
+#include "group/commit_offsets.h"
+
 #include "cluster/metadata.h"
 #include "group/java_text.h"
 #include "group/journal.h"
 #include "group/members.h"
+#include "group/rebalance.h"
 #include "group/zk_offsets.h"
 
 enum {
@@ -72,7 +75,17 @@ static struct offset_commit_value value_of(const struct offset_commit_request *i
     };
 }
 
-static void store(struct group *group, struct group_call *call)
+static struct write *begin_write(struct group *group,
+                                 const struct txn_offset_commit_request *transaction)
+{
+    struct write *write = write_begin(group);
+    if (transaction)
+        write_in_transaction(write, transaction->producer_id, transaction->producer_epoch);
+    return write;
+}
+
+static void store(struct group *group, struct group_call *call,
+                  const struct txn_offset_commit_request *transaction)
 {
     const struct offset_commit_request *in = call->request;
     const struct offset_commit_response *out = call->response;
@@ -84,7 +97,7 @@ static void store(struct group *group, struct group_call *call)
                 continue;
             struct offset_commit_value value =
                 value_of(in, &topic->partitions[p], group->shard->owner->os->wall_ms);
-            write = write ? write : write_begin(group);
+            write = write ? write : begin_write(group, transaction);
             write_offset(write, topic->name, topic->partitions[p].partition_index, &value);
         }
     }
@@ -93,29 +106,36 @@ static void store(struct group *group, struct group_call *call)
         on_written(call, error);
 }
 
-void groups_commit_offsets(struct groups *groups, struct group_call *call)
+void commit_offsets(struct groups *groups, struct group_call *call,
+                    const struct txn_offset_commit_request *transaction, enum kafka_error refusal)
 {
     const struct offset_commit_request *in = call->request;
     mirror_request(groups, call);
-    if (call->version == 0) {
-        zk_offsets_commit(groups->zk, call);
-        return;
-    }
-
-    enum kafka_error error;
-    struct shard *shard = shard_for(groups, in->group_id, &error);
-    if (shard && in->generation_id_or_member_epoch >= 0 && !group_find(shard, in->group_id))
-        error = KAFKA_ILLEGAL_GENERATION;
-    if (error) {
-        finish(call, error, true);
+    struct shard *shard = refusal ? NULL : shard_for(groups, in->group_id, &refusal);
+    if (shard && !transaction && in->generation_id_or_member_epoch >= 0 &&
+        !group_find(shard, in->group_id))
+        refusal = KAFKA_ILLEGAL_GENERATION;
+    if (refusal) {
+        finish(call, refusal, true);
         return;
     }
 
     struct group *group = group_reserve(shard, in->group_id);
-    error = members_admit_commit(group, in);
-    if (error)
-        finish(call, error, true);
+    refusal = transaction ? rebalance_admit_transaction(&group->roster, in)
+                          : members_admit_commit(group, in);
+    if (refusal)
+        finish(call, refusal, true);
     else
-        store(group, call);
+        store(group, call, transaction);
     group_release(group);
+}
+
+void groups_commit_offsets(struct groups *groups, struct group_call *call)
+{
+    if (call->version > 0) {
+        commit_offsets(groups, call, NULL, KAFKA_NONE);
+        return;
+    }
+    mirror_request(groups, call);
+    zk_offsets_commit(groups->zk, call);
 }

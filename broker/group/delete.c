@@ -51,7 +51,7 @@ static enum kafka_error delete_group(struct groups *groups, struct group_deletio
             VEC_PUSH(&deletion.slots, slot);
     error = journal_delete(group, &deletion, on_group_deleted, pending);
     if (!error)
-        note_info(groups->os, "Deleting group %.*s", SLICE_ARGS(group->id));
+        note_info(groups->os, "deleting group %.*s", SLICE_ARGS(group->id));
     return error;
 }
 

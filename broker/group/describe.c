@@ -72,7 +72,7 @@ void groups_describe(struct groups *groups, struct group_call *call)
 static bool passes_filter(const char *name, const struct slice *filter, int32_t count)
 {
     for (int32_t i = 0; i < count; i++) {
-        struct slice wanted = slice_trim(filter[i]);
+        struct slice wanted = filter[i];
         if (wanted.len == strlen(name) && strncasecmp(wanted.data, name, wanted.len) == 0)
             return true;
     }

@@ -82,8 +82,9 @@ static void list_chosen(struct fetch *fetch, const struct offsets *offsets,
                 !is_repeat(&fetch->listed_metadata, SLICE_OF(slot->value.metadata.data)))
                 listed->partitions[listed->partitions_count++] = describe(call, *index, slot);
         }
-        listed++;
+        listed += listed->partitions_count > 0;
     }
+    out->topics_count = (int32_t)(listed - out->topics);
 }
 
 static void fetch_group(struct groups *groups, struct fetch *fetch,

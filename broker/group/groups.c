@@ -3,13 +3,22 @@
 
 #include "config/topic_name.h"
 #include "group/journal.h"
-#include "group/load.h"
 #include "group/members.h"
+#include "group/replay.h"
+#include "group/staged.h"
 #include "group/sweeper.h"
+#include "replica/loader.h"
 #include "zk/client.h"
 
-static void on_loaded(struct shard *shard)
+static bool on_record(void *arg, const struct batch_header *batch, const struct record *record)
 {
+    return replay_record(arg, batch, record);
+}
+
+static void on_loaded(void *arg)
+{
+    struct shard *shard = arg;
+    shard->load = NULL;
     LIST_EACH (group, &shard->groups, struct group, link)
         members_resume(group);
     sweeper_welcome(shard);
@@ -25,15 +34,24 @@ static void open_shard(struct groups *groups, const struct role_change *change)
     list_init(&shard->groups);
     list_init(&shard->writes);
     map_add(&groups->shards, SLICE_OF(shard->index), shard);
-    load_start(shard, on_loaded);
+    shard->load = loader_start(&(struct loader_options){
+        .partition = shard->partition,
+        .line = &groups->loads,
+        .buffer_bytes = (size_t)groups->config->offsets_load_buffer_size,
+        .commit_patience_ms = groups->config->offsets_commit_timeout_ms,
+        .on_record = on_record,
+        .on_loaded = on_loaded,
+        .arg = shard,
+    });
 }
 
 static void close_shard(struct shard *shard)
 {
     struct groups *groups = shard->owner;
-    load_cancel(shard);
+    loader_cancel(shard->load);
     sweeper_forget(shard);
     journal_abandon(shard);
+    staged_forget(shard);
     LIST_EACH (group, &shard->groups, struct group, link)
         members_resign(group);
 

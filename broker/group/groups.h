@@ -3,6 +3,7 @@
 #pragma once
 #include "group/call.h"
 #include "os/os.h"
+#include "wire/errors.h"
 
 struct broker_config;
 struct groups;
@@ -31,3 +32,17 @@ group_service groups_delete_offsets;
 group_service groups_describe;
 group_service groups_list;
 group_service groups_delete;
+
+/* Transactions. */
+
+/* The group's partition of __consumer_offsets, unless the group cannot be served here now. */
+enum kafka_error groups_locate(struct groups *groups, struct slice group_id, int32_t *index);
+
+/* Serves TxnOffsetCommit, in the step in which that partition was verified to be part of the
+ * transaction. If it was not, refusal says why. */
+void groups_commit_in_transaction(struct groups *groups, struct group_call *call,
+                                  enum kafka_error refusal);
+
+/* Call in the step that appends a marker to __consumer_offsets. It takes effect once committed. */
+void groups_on_marker(struct groups *groups, int32_t partition_index, int64_t producer_id,
+                      bool committed, int64_t end_offset);

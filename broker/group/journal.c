@@ -3,6 +3,7 @@
 #include "cluster/live_config.h"
 #include "config/topic_name.h"
 #include "group/records.h"
+#include "group/staged.h"
 #include "replica/commit.h"
 
 enum {
@@ -17,7 +18,9 @@ struct offset_change {
 };
 
 struct write {
-    struct group *group;
+    struct group *group; /* NULL for a marker. */
+    int64_t producer_id; /* NO_PRODUCER_ID outside a transaction. */
+    bool marker_commits;
     struct batch_builder batch;
     VEC(struct offset_change) changes;
     struct arena arena;
@@ -44,8 +47,18 @@ struct write *write_begin(struct group *group)
 {
     struct write *write = NEW(struct write);
     write->group = group;
+    write->producer_id = NO_PRODUCER_ID;
     batch_builder_begin(&write->batch, NULL);
     return write;
+}
+
+void write_in_transaction(struct write *write, int64_t producer_id, int16_t producer_epoch)
+{
+    struct batch_header *header = &write->batch.header;
+    header->transactional = true;
+    header->producer_id = write->producer_id = producer_id;
+    header->producer_epoch = producer_epoch;
+    header->base_sequence = 0;
 }
 
 void write_offset(struct write *write, struct slice topic, int32_t partition,
@@ -55,13 +68,8 @@ void write_offset(struct write *write, struct slice topic, int32_t partition,
     if (write->changes.count && batch_builder_size(&write->batch) > max_batch_bytes(write->group))
         return;
 
-    struct offset_change change = {.key = {write->group->id, topic, partition}};
-    if (value) {
-        struct offset_commit_value *copy = ARENA_NEW(&write->arena, struct offset_commit_value, 1);
-        *copy = *value;
-        copy->metadata = arena_copy(&write->arena, value->metadata);
-        change.value = copy;
-    }
+    struct offset_change change = {.key = {write->group->id, topic, partition},
+                                   .value = offset_value_copy(value, &write->arena)};
     group_records_add_offset(&write->batch, wall_ms(write), &change.key, value);
     VEC_PUSH(&write->changes, change);
 }
@@ -106,21 +114,34 @@ static void answer(struct write *write, enum kafka_error error)
         write->done(write->arg, in_clients_terms(error));
 }
 
+static void apply_changes(struct write *write)
+{
+    struct group *group = write->group;
+    int64_t record = write->end_offset - 1;
+    VEC_EACH (change, &write->changes) {
+        if (write->producer_id == NO_PRODUCER_ID)
+            offset_slot_apply(change->slot, change->value, record);
+        else
+            staged_add(group, change->slot, write->producer_id, change->value, record);
+        change->slot->writes_in_flight--;
+        offsets_release(&group->offsets, change->slot);
+    }
+    answer(write, KAFKA_NONE);
+    group->writes_in_flight--;
+    group_release(group);
+}
+
 static void apply_below(struct shard *shard, int64_t committed_offset)
 {
     LIST_EACH (write, &shard->writes, struct write, link) {
         if (write->end_offset > committed_offset)
             return;
-        struct group *group = write->group;
         list_remove(&write->link);
-        VEC_EACH (change, &write->changes) {
-            change->slot->writes_in_flight--;
-            offsets_set(&group->offsets, change->slot, change->value);
-        }
-        answer(write, KAFKA_NONE);
+        if (write->group)
+            apply_changes(write);
+        else
+            staged_end(shard, write->producer_id, write->marker_commits);
         write_free(write);
-        group->writes_in_flight--;
-        group_release(group);
     }
 }
 
@@ -131,6 +152,16 @@ static void on_commit(struct commit_wait *wait, enum kafka_error error)
         answer(write, error);
     else
         apply_below(write->group->shard, write->end_offset);
+}
+
+void journal_add_marker(struct shard *shard, int64_t producer_id, bool commits, int64_t end_offset)
+{
+    struct write *marker = NEW(struct write);
+    marker->producer_id = producer_id;
+    marker->marker_commits = commits;
+    marker->end_offset = end_offset;
+    marker->answered = true;
+    list_append(&shard->writes, &marker->link);
 }
 
 void journal_catch_up(struct shard *shard)

@@ -15,6 +15,9 @@ typedef void write_cb(void *arg, enum kafka_error error);
 /* Collects records for one batch. Submit it in the same step. */
 struct write *write_begin(struct group *group);
 
+/* Its offsets will wait for this producer's marker. Call before adding any. */
+void write_in_transaction(struct write *write, int64_t producer_id, int16_t producer_epoch);
+
 /* value is copied; NULL deletes. */
 void write_offset(struct write *write, struct slice topic, int32_t partition,
                   const struct offset_commit_value *value);
@@ -35,7 +38,11 @@ struct deletion {
 enum kafka_error journal_delete(struct group *group, struct deletion *deletion, write_cb *done,
                                 void *arg);
 
-/* Applies failed writes that have been committed after all. May free groups. */
+/* Takes note of a transaction's marker, which another part has just appended. */
+void journal_add_marker(struct shard *shard, int64_t producer_id, bool commits, int64_t end_offset);
+
+/* Applies what nobody waits for, once it is committed: markers, and failed writes. May free groups.
+ */
 void journal_catch_up(struct shard *shard);
 
 /* The shard is lost: fails every write in flight. */

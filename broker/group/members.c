@@ -29,7 +29,7 @@ static void report_store(struct group *group, uint64_t number, enum kafka_error 
     struct os *os = group->shard->owner->os;
     if (error == KAFKA_MESSAGE_TOO_LARGE) {
         note_error(os,
-                   "Group %.*s is too large to store; raise max.message.bytes of the topic "
+                   "group %.*s is too large to store; raise max.message.bytes of the topic "
                    "__consumer_offsets",
                    SLICE_ARGS(group->id));
         error = KAFKA_UNKNOWN_SERVER_ERROR;
@@ -67,11 +67,11 @@ static void note_step(const struct group *group, const struct step *step)
     struct os *os = group->shard->owner->os;
     const struct roster *roster = &group->roster;
     if (step->cause)
-        note_info(os, "Group %.*s rebalances after generation %d: %s%s%s", SLICE_ARGS(group->id),
+        note_info(os, "group %.*s rebalances after generation %d: %s%s%s", SLICE_ARGS(group->id),
                   roster->generation - step->new_generation, step->cause,
                   step->culprit[0] ? ": " : "", step->culprit);
     if (step->new_generation)
-        note_info(os, "Group %.*s is at generation %d; members: %u", SLICE_ARGS(group->id),
+        note_info(os, "group %.*s is at generation %d; members: %u", SLICE_ARGS(group->id),
                   roster->generation, roster_size(roster));
 }
 

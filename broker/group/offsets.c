@@ -30,7 +30,6 @@ struct offset_slot *offsets_reserve(struct offsets *offsets, struct slice topic,
 
     slot = NEW(struct offset_slot);
     slot->partition = partition;
-    slot->newest_record = -1;
     slot->topic = of_topic;
     map_add(&of_topic->slots, SLICE_OF(slot->partition), slot);
     offsets->count++;
@@ -51,8 +50,10 @@ static void free_topic(struct topic_offsets *topic)
     free(topic);
 }
 
-static void remove_slot(struct offsets *offsets, struct offset_slot *slot)
+void offsets_release(struct offsets *offsets, struct offset_slot *slot)
 {
+    if (slot->has_value || slot->writes_in_flight)
+        return;
     struct topic_offsets *topic = slot->topic;
     map_remove(&topic->slots, SLICE_OF(slot->partition));
     free(slot);
@@ -63,18 +64,30 @@ static void remove_slot(struct offsets *offsets, struct offset_slot *slot)
     free_topic(topic);
 }
 
-void offsets_set(struct offsets *offsets, struct offset_slot *slot,
-                 const struct offset_commit_value *value)
+void offset_slot_apply(struct offset_slot *slot, const struct offset_commit_value *value,
+                       int64_t record)
 {
+    if (record < slot->value_record)
+        return;
     clear_value(slot);
-    if (value) {
-        slot->has_value = true;
-        slot->value = *value;
-        /* Most are empty, and cost no allocation. */
-        slot->value.metadata.data = value->metadata.len ? slice_dup(value->metadata) : "";
-    } else if (!slot->writes_in_flight) {
-        remove_slot(offsets, slot);
-    }
+    slot->value_record = record;
+    if (!value)
+        return;
+    slot->has_value = true;
+    slot->value = *value;
+    /* Most are empty, and cost no allocation. */
+    slot->value.metadata.data = value->metadata.len ? slice_dup(value->metadata) : "";
+}
+
+const struct offset_commit_value *offset_value_copy(const struct offset_commit_value *value,
+                                                    struct arena *arena)
+{
+    if (!value)
+        return NULL;
+    struct offset_commit_value *copy = ARENA_NEW(arena, struct offset_commit_value, 1);
+    *copy = *value;
+    copy->metadata = arena_copy(arena, value->metadata);
+    return copy;
 }
 
 void offsets_destroy(struct offsets *offsets)

@@ -137,6 +137,18 @@ enum kafka_error rebalance_admit_commit(struct step *step,
     return KAFKA_NONE;
 }
 
+enum kafka_error rebalance_admit_transaction(const struct roster *roster,
+                                             const struct offset_commit_request *commit)
+{
+    int32_t generation = commit->generation_id_or_member_epoch;
+    bool names_member = commit->member_id.len || commit->group_instance_id.data;
+    enum kafka_error error = KAFKA_NONE;
+    if (generation >= 0 || (names_member && roster->state != GROUP_EMPTY))
+        identify_in_generation(roster, commit->member_id, commit->group_instance_id, generation,
+                               &error);
+    return error;
+}
+
 static void finish_takeover(struct step *step, struct member *member, enum kafka_error error)
 {
     struct group_call *call = step_take_join(step, member);

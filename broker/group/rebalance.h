@@ -36,6 +36,10 @@ enum kafka_error rebalance_heartbeat(struct step *step, const struct heartbeat_r
 enum kafka_error rebalance_admit_commit(struct step *step,
                                         const struct offset_commit_request *commit);
 
+/* The same inside a transaction, where an old producer does not say which member it works for. */
+enum kafka_error rebalance_admit_transaction(const struct roster *roster,
+                                             const struct offset_commit_request *commit);
+
 /* error is what the waiting members should hear. */
 void rebalance_stored(struct step *step, uint64_t store, enum kafka_error error);
 

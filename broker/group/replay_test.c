@@ -1,4 +1,5 @@
 #include "group/replay.h"
+#include "group/staged.h"
 #include "wire/base/unit_testing.h"
 
 /* Records as Kafka lays them out, byte by byte. */
@@ -22,20 +23,19 @@ struct scene {
     struct os os;
     struct groups groups;
     struct shard shard;
-    struct replay replay;
+    int64_t unreadable;
     int64_t next_offset;
 };
 
 static void scene_begin(struct scene *scene)
 {
-    *scene = (struct scene){
-        .groups.os = &scene->os, .shard.owner = &scene->groups, .replay.shard = &scene->shard};
+    *scene = (struct scene){.groups.os = &scene->os, .shard.owner = &scene->groups};
     list_init(&scene->shard.groups);
 }
 
 static void scene_end(struct scene *scene)
 {
-    replay_end(&scene->replay);
+    staged_forget(&scene->shard);
     LIST_EACH (group, &scene->shard.groups, struct group, link)
         group_free(group);
     map_free(&scene->shard.groups_by_id);
@@ -45,7 +45,7 @@ static void feed_in(struct scene *scene, struct batch_header batch, struct slice
                     struct slice value)
 {
     struct record record = {.offset = scene->next_offset++, .key = key, .value = value};
-    replay_record(&scene->replay, &batch, &record);
+    scene->unreadable += !replay_record(&scene->shard, &batch, &record);
 }
 
 static void feed(struct scene *scene, struct slice key, struct slice value)
@@ -69,7 +69,7 @@ static struct offset_commit_value committed(const struct scene *scene)
 {
     const struct group *group = group_find(&scene->shard, SLICE("g"));
     const struct offset_slot *slot = group ? offsets_find(&group->offsets, SLICE("t"), 0) : NULL;
-    return slot ? slot->value : (struct offset_commit_value){.offset = -1};
+    return slot && slot->has_value ? slot->value : (struct offset_commit_value){.offset = -1};
 }
 
 UNIT_TEST(reads_every_version_of_an_offset)
@@ -137,8 +137,9 @@ UNIT_TEST(an_offset_in_a_transaction_counts_only_once_that_commits)
     ck_assert_int_eq(committed(&scene).offset, -1);
     feed_marker(&scene, 1, COMMIT_MARKER);
     feed_marker(&scene, 2, ABORT_MARKER);
-    replay_end(&scene.replay);
     ck_assert_int_eq(committed(&scene).offset, 1);
+    feed_marker(&scene, 3, COMMIT_MARKER);
+    ck_assert_int_eq(committed(&scene).offset, 3);
     scene_end(&scene);
 }
 
@@ -153,20 +154,31 @@ UNIT_TEST(the_later_record_wins_and_not_the_later_marker)
     scene_end(&scene);
 }
 
+UNIT_TEST(a_commit_marker_does_not_bring_back_a_deleted_offset)
+{
+    struct scene scene;
+    scene_begin(&scene);
+    feed_transactional(&scene, 1, OFFSET_VALUE("\1"));
+    feed(&scene, SLICE(OFFSET_KEY), SLICE_NULL);
+    feed_marker(&scene, 1, COMMIT_MARKER);
+    ck_assert_ptr_null(group_find(&scene.shard, SLICE("g")));
+    scene_end(&scene);
+}
+
 UNIT_TEST(an_unreadable_record_is_counted_and_deletes_nothing)
 {
     struct scene scene;
     scene_begin(&scene);
     feed(&scene, SLICE(OFFSET_KEY), OFFSET_VALUE("\1"));
     feed(&scene, SLICE("\0\3 a key of the next protocol"), SLICE("?"));
-    ck_assert_int_eq(scene.replay.unreadable, 0);
+    ck_assert_int_eq(scene.unreadable, 0);
 
     struct slice whole = OFFSET_VALUE("\2");
     for (size_t len = 0; len < whole.len; len++)
         feed(&scene, SLICE(OFFSET_KEY), (struct slice){whole.data, len});
     feed(&scene, SLICE(OFFSET_KEY), SLICE("\0\5 a version to come"));
     feed(&scene, SLICE_NULL, whole);
-    ck_assert_int_eq(scene.replay.unreadable, (int64_t)whole.len + 2);
+    ck_assert_int_eq(scene.unreadable, (int64_t)whole.len + 2);
     ck_assert_int_eq(committed(&scene).offset, 1);
     scene_end(&scene);
 }

@@ -30,11 +30,12 @@ struct shard {
     int32_t index;
     struct partition *partition;
     struct log *log;
-    struct load *load; /* NULL once the shard is served. */
+    struct loader *load; /* NULL once the shard is served. */
 
     struct map groups_by_id;
     struct list groups;
     struct list writes; /* In the log's order. */
+    struct map stages;  /* Of open transactions, by producer id. */
 
     struct list sweep_link;
     uint32_t groups_to_sweep; /* From the front of the list. */

@@ -73,7 +73,7 @@ static void sweep_group(struct group *group)
         group->shard->sweep_failed = true;
     else if (count)
         note_info(group->shard->owner->os,
-                  "Group %.*s loses offsets that expired or whose topic was deleted: %zu",
+                  "group %.*s loses offsets that expired or whose topic was deleted: %zu",
                   SLICE_ARGS(group->id), count);
 }
 

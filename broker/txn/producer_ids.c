@@ -60,7 +60,7 @@ static void on_block(void *arg, const struct peer_reply *reply)
     struct producer_ids *ids = arg;
     const char *fault = fault_of(reply);
     if (fault && !ids->failing)
-        note_warn(ids->os, "The controller gave no producer ids (%s); new producers will retry",
+        note_warn(ids->os, "the controller gave no producer ids (%s); new producers will retry",
                   fault);
     ids->asking = false;
     ids->failing = fault != NULL;
