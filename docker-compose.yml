@@ -4,11 +4,11 @@
 # project's network at broker-1:9092, broker-2:9092 and broker-3:9092. See docs/running.md.
 
 x-zookeeper: &zookeeper
-  image: odradek-zookeeper
+  pull_policy: never
   build: {context: ., dockerfile: conf/Dockerfile, target: zookeeper}
 
 x-broker: &broker
-  image: odradek
+  pull_policy: never
   build: {context: ., dockerfile: conf/Dockerfile, target: broker}
   stop_grace_period: 1m
   depends_on:
@@ -24,25 +24,30 @@ x-settings: &settings
   KAFKA_DEFAULT_REPLICATION_FACTOR: 3
   KAFKA_MIN_INSYNC_REPLICAS: 2
 
+# Each has a tag of its own, because Compose 2 builds them at once and two builds can race for a tag.
 services:
   zookeeper-1:
     <<: *zookeeper
+    image: odradek:zookeeper-1
     environment: {ZOO_MY_ID: 1}
     ports: ["127.0.0.1:${ZOOKEEPER_PORT:-2181}:2181"]
     volumes: ["zookeeper-1:/var/lib/zookeeper"]
 
   zookeeper-2:
     <<: *zookeeper
+    image: odradek:zookeeper-2
     environment: {ZOO_MY_ID: 2}
     volumes: ["zookeeper-2:/var/lib/zookeeper"]
 
   zookeeper-3:
     <<: *zookeeper
+    image: odradek:zookeeper-3
     environment: {ZOO_MY_ID: 3}
     volumes: ["zookeeper-3:/var/lib/zookeeper"]
 
   broker-1:
     <<: *broker
+    image: odradek:broker-1
     environment:
       <<: *settings
       KAFKA_BROKER_ID: 1
@@ -52,6 +57,7 @@ services:
 
   broker-2:
     <<: *broker
+    image: odradek:broker-2
     environment:
       <<: *settings
       KAFKA_BROKER_ID: 2
@@ -61,6 +67,7 @@ services:
 
   broker-3:
     <<: *broker
+    image: odradek:broker-3
     environment:
       <<: *settings
       KAFKA_BROKER_ID: 3
@@ -71,7 +78,8 @@ services:
   # A client in a container, which `up` does not start: docker compose run --rm kcat -L
   kcat:
     profiles: [clients]
-    image: odradek-kcat
+    image: odradek:kcat
+    pull_policy: never
     build: {context: ., dockerfile: conf/Dockerfile, target: kcat}
     entrypoint: [kcat, -b, "broker-1:9092,broker-2:9092,broker-3:9092"]
 
