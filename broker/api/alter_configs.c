@@ -100,12 +100,12 @@ static void alter(struct request *request, struct change *changes, size_t count,
 }
 
 /* The two APIs' answers have the same fields, in structs of different types. */
-#define CHANGE_OF(asked, result, items, replace)                                   \
-    ((result)->resource_type = (asked)->resource_type,                             \
-     (result)->resource_name = (asked)->resource_name,                             \
-     (struct change){.resource = {(asked)->resource_type, (asked)->resource_name}, \
-                     .edits = {items, (size_t)(asked)->configs_count, replace},    \
-                     .error_code = &(result)->error_code,                          \
+#define CHANGE_OF(asked, result, items, replace)                                           \
+    ((result)->resource_type = (asked)->resource_type,                                     \
+     (result)->resource_name = (asked)->resource_name,                                     \
+     (struct change){.resource = {(asked)->resource_type, .name = (asked)->resource_name}, \
+                     .edits = {items, (size_t)(asked)->configs_count, replace},            \
+                     .error_code = &(result)->error_code,                                  \
                      .error_message = &(result)->error_message})
 
 void handle_alter_configs(UNUSED struct broker *broker, struct request *request)

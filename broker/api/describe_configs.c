@@ -94,7 +94,7 @@ static struct config_descriptions describe(struct inquiry *inquiry,
 
 static bool is_unknown(const struct broker *broker, const struct config_resource *resource)
 {
-    return resource->type == RESOURCE_TOPIC && !live_config_scope(broker->live_config) &&
+    return resource->type == RESOURCE_TOPIC && !live_config_connected(broker->live_config) &&
            !live_config_own(broker->live_config, resource->name);
 }
 
@@ -163,7 +163,7 @@ void handle_describe_configs(struct broker *broker, struct request *request)
     }
     map_free(&seen);
 
-    if (path_count > 0 && live_config_scope(broker->live_config))
+    if (path_count > 0 && live_config_connected(broker->live_config))
         live_config_reread(broker->live_config, paths, path_count, reply, inquiry);
     else
         reply(inquiry);

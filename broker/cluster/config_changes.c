@@ -81,7 +81,7 @@ static void listed(void *arg, const struct zk_result *result)
     if (zk_cut_short(result))
         return;
     if (result->error) {
-        note_warn(changes->os, "Cannot list " ZK_CONFIG_CHANGES ": %s; trying again",
+        note_warn(changes->os, "cannot list " ZK_CONFIG_CHANGES ": %s; trying again",
                   zk_error_text(result->error));
         timer_start(&changes->restart_timer, RETRY_MS);
         return;

@@ -29,8 +29,10 @@ struct live_topic {
 struct live_config {
     struct os *os;
     struct broker_config *config;
-    struct zk_scope *scope; /* NULL once stopped. */
-    bool silent;
+    struct zk_scope *scope;         /* NULL once stopped. */
+    struct zk_scope *request_scope; /* Also NULL during a long outage. */
+    struct zk_client *zk;
+    bool disconnected;
     struct config_changes *changes;
     struct map topics;
     int64_t layer_zxids[CONFIG_LAYERS];
@@ -43,7 +45,7 @@ struct live_config {
 struct pass {
     struct live_config *live;
     size_t pending;
-    bool reports_stop;
+    bool for_request;
     os_cb *done;
     void *arg;
 };
@@ -105,7 +107,7 @@ static bool decode(struct live_config *live, const struct zk_result *result,
         problem_set(&problem, "%s", zk_error_text(result->error));
     else if (zk_config_decode(result->data, settings, &problem))
         return true;
-    note_error(live->os, "Cannot read %s: %s. " CLEANUP_HELD, result->path, problem.text);
+    note_error(live->os, "cannot read %s: %s. " CLEANUP_HELD, result->path, problem.text);
     return false;
 }
 
@@ -189,7 +191,7 @@ static void apply_layer(struct live_config *live, enum config_layer layer,
     else if (!config_dynamic_apply(live->config, layer, &stored, &problem))
         note_error(live->os, "%s: %s " CLEANUP_HELD, result->path, problem.text);
     else
-        note_info(live->os, "Applied the settings in %s", result->path);
+        note_info(live->os, "applied the settings in %s", result->path);
     note_unused(live, result->path, &stored);
     overrides_free(&stored);
     resolve_all(live);
@@ -219,17 +221,18 @@ static void pass_release(struct pass *pass)
 {
     if (--pass->pending > 0)
         return;
-    if (pass->done && (pass->live->scope || pass->reports_stop))
+    if (pass->done && (pass->live->scope || pass->for_request))
         pass->done(pass->arg);
     free(pass);
 }
 
 static void pass_call(struct pass *pass, enum zk_read_kind kind, const char *path, zk_cb *done)
 {
-    if (!pass->live->scope)
+    struct zk_scope *scope = pass->for_request ? pass->live->request_scope : pass->live->scope;
+    if (!scope)
         return;
     pass->pending++;
-    zk_read(pass->live->scope, kind, path, false, done, pass);
+    zk_read(scope, kind, path, false, done, pass);
 }
 
 static void synced(void *arg, const struct zk_result *result)
@@ -262,7 +265,7 @@ static void topics_listed(void *arg, const struct zk_result *result)
     if (result->error == ZK_SESSION_ENDED)
         pass_call(pass, ZK_CHILDREN, result->path, topics_listed);
     else if (result->error && result->error != ZK_NO_NODE && result->error != ZK_ABANDONED)
-        note_error(pass->live->os, "Cannot list %s: %s", result->path,
+        note_error(pass->live->os, "cannot list %s: %s", result->path,
                    zk_error_text(result->error));
     for (size_t i = 0; i < result->child_count; i++)
         pass_read_topic(pass, slice_from(result->children[i]));
@@ -270,11 +273,9 @@ static void topics_listed(void *arg, const struct zk_result *result)
 }
 
 /* Begins with a sync, as this session's server may trail the one that took the change. */
-static struct pass *pass_begin(struct live_config *live, os_cb *done, void *arg)
+static struct pass *pass_begin(struct pass plan)
 {
-    INVARIANT(live->scope);
-    struct pass *pass = NEW(struct pass);
-    *pass = (struct pass){.live = live, .done = done, .arg = arg};
+    struct pass *pass = xmemdup(&plan, sizeof plan);
     pass_call(pass, ZK_SYNC, ZK_CONFIG_CHANGES, synced);
     return pass;
 }
@@ -291,7 +292,7 @@ static void all_read(void *arg)
 static void read_all(struct live_config *live)
 {
     struct arena arena = {0};
-    struct pass *pass = pass_begin(live, all_read, live);
+    struct pass *pass = pass_begin((struct pass){live, .done = all_read, .arg = live});
     pass_call(pass, ZK_GET, ZK_CLUSTER_CONFIG, entity_read);
     pass_call(pass, ZK_GET, zk_broker_config_path(&arena, live->config->broker_id), entity_read);
     pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, topics_listed);
@@ -304,26 +305,38 @@ static void entity_changed(void *arg, const char *path)
     if (!path)
         read_all(live);
     else if (child_of(ZK_TOPIC_CONFIGS, path) || child_of(ZK_BROKER_CONFIGS, path))
-        pass_call(pass_begin(live, NULL, NULL), ZK_GET, path, entity_read);
+        pass_call(pass_begin((struct pass){.live = live}), ZK_GET, path, entity_read);
     else
-        note_warn(live->os, "The change of %s is ignored: this broker has no quotas or users",
+        note_warn(live->os, "the change of %s is ignored: this broker has no quotas or users",
                   path);
+}
+
+static void close_scope(struct zk_scope **scope)
+{
+    struct zk_scope *closing = *scope;
+    *scope = NULL;
+    zk_scope_close(closing);
 }
 
 static void on_event(void *arg, enum zk_event event)
 {
     struct live_config *live = arg;
-    if (event != ZK_DISCONNECTED)
-        live->silent = event == ZK_SILENT || event == ZK_EXPIRED;
+    live->disconnected = event != ZK_NEW_SESSION && event != ZK_RECONNECTED;
+    if (event == ZK_SILENT || event == ZK_EXPIRED)
+        close_scope(&live->request_scope);
+    else if (!live->disconnected && !live->request_scope)
+        live->request_scope = zk_scope_open(live->zk, (struct zk_observer){0});
 }
 
 struct live_config *live_config_start(struct os *os, struct zk_client *zk,
                                       struct broker_config *config, os_cb *loaded, void *arg)
 {
     struct live_config *live = NEW(struct live_config);
-    *live = (struct live_config){.os = os, .config = config, .loaded = loaded, .loaded_arg = arg};
+    *live = (struct live_config){
+        .os = os, .zk = zk, .config = config, .loaded = loaded, .loaded_arg = arg};
     list_init(&live->observers);
     live->scope = zk_scope_open(zk, (struct zk_observer){.on_event = on_event, .arg = live});
+    live->request_scope = zk_scope_open(zk, (struct zk_observer){0});
     live->changes = config_changes_follow(os, zk, entity_changed, live);
     return live;
 }
@@ -344,7 +357,7 @@ void live_config_refresh(struct live_config *live, const struct slice *topics, s
 {
     if (!live->scope)
         return;
-    struct pass *pass = pass_begin(live, done, arg);
+    struct pass *pass = pass_begin((struct pass){live, .done = done, .arg = arg});
     for (size_t i = 0; i < count; i++)
         pass_read_topic(pass, topics[i]);
 }
@@ -352,8 +365,7 @@ void live_config_refresh(struct live_config *live, const struct slice *topics, s
 void live_config_reread(struct live_config *live, const char *const *paths, size_t count,
                         os_cb *done, void *arg)
 {
-    struct pass *pass = pass_begin(live, done, arg);
-    pass->reports_stop = true;
+    struct pass *pass = pass_begin((struct pass){live, .for_request = true, done, arg});
     for (size_t i = 0; i < count; i++)
         pass_call(pass, ZK_GET, paths[i], entity_read);
 }
@@ -366,7 +378,12 @@ const struct overrides *live_config_own(const struct live_config *live, struct s
 
 struct zk_scope *live_config_scope(const struct live_config *live)
 {
-    return live->silent ? NULL : live->scope;
+    return live->request_scope;
+}
+
+bool live_config_connected(const struct live_config *live)
+{
+    return live->request_scope && !live->disconnected;
 }
 
 static void topic_free(struct live_topic *topic)
@@ -389,11 +406,10 @@ void live_config_forget(struct live_config *live, struct slice topic)
 
 void live_config_stop(struct live_config *live)
 {
-    struct zk_scope *scope = live->scope;
-    live->scope = NULL;
     config_changes_free(live->changes);
     live->changes = NULL;
-    zk_scope_close(scope);
+    close_scope(&live->request_scope);
+    close_scope(&live->scope);
 }
 
 void live_config_free(struct live_config *live)

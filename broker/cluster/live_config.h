@@ -30,17 +30,20 @@ const struct topic_config *live_config_topic(struct live_config *live, struct sl
 void live_config_refresh(struct live_config *live, const struct slice *topics, size_t count,
                          os_cb *done, void *arg);
 
-/* The same for znodes under /config, by their paths, except that done also runs inside a stop.
- * Only while there is a live_config_scope(). */
+/* The same for a request, by paths under /config. There must be a live_config_scope(), and done
+ * also runs when that ends. */
 void live_config_reread(struct live_config *live, const char *const *paths, size_t count,
                         os_cb *done, void *arg);
 
 /* The usable ones of a topic's own settings. NULL if they have never been read. */
 const struct overrides *live_config_own(const struct live_config *live, struct slice topic);
 
-/* For calls that should end when this stops. NULL after that, and while ZooKeeper has been out of
- * reach for so long that nobody should wait for it. */
+/* For the calls of requests. It is closed, and NULL, after a stop and while ZooKeeper has been out
+ * of reach for so long that no client should wait for it. */
 struct zk_scope *live_config_scope(const struct live_config *live);
+
+/* Whether a read would be sent at once. */
+bool live_config_connected(const struct live_config *live);
 
 /* Drops what is known of a deleted topic. */
 void live_config_forget(struct live_config *live, struct slice topic);

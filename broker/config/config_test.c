@@ -80,6 +80,14 @@ UNIT_TEST(what_is_not_acted_on_gets_a_remark)
     config_free(config);
 }
 
+UNIT_TEST(quotes_and_comments_in_a_text_get_a_remark)
+{
+    struct broker_config *config = config_from("log.dirs=\"/data\"\nbroker.rack=a # zone");
+    ck_assert(remarks(config, "log.dirs is <\"/data\">"));
+    ck_assert(remarks(config, "broker.rack is <a # zone>"));
+    config_free(config);
+}
+
 UNIT_TEST(overrides_beat_variables_which_beat_the_file)
 {
     const char *const environment[] = {"KAFKA_CFG_NUM_PARTITIONS=4", "KAFKA_NUM_PARTITIONS=3",

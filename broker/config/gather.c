@@ -79,6 +79,17 @@ static bool check_listener_setting(struct config_state *state, const char *origi
     return true;
 }
 
+/* Kafka takes both for part of the value, and so must we: a directory may bear that name by now. */
+static void remark_on_stray_marks(struct config_state *state, const char *origin,
+                                  const struct override *entry)
+{
+    if (strpbrk(entry->value, "\"'") == entry->value || strstr(entry->value, " #"))
+        remark(state, NOTE_WARN,
+               arena_printf(&state->arena,
+                            "%s: quotes and comments count as part of a value, so %s is <%s>.",
+                            origin, entry->name, entry->value));
+}
+
 static bool admit(struct config_state *state, const struct override *entry, struct problem *problem)
 {
     const char *origin = overrides_get(&state->origins, entry->name);
@@ -97,6 +108,8 @@ static bool admit(struct config_state *state, const struct override *entry, stru
                arena_printf(&state->arena, "%s: %s It is ignored.", origin, why.text));
         return true;
     }
+    if (setting->support == SETTING_HONOURED)
+        remark_on_stray_marks(state, origin, entry);
     if (setting->support == SETTING_NO_EFFECT)
         remark(state, NOTE_INFO,
                arena_printf(&state->arena, "%s: %s has no effect. %s", origin, setting->name,

@@ -91,12 +91,19 @@ def resource(kind: int, name: object, values: Values, operation: int = SET) -> d
     return {"type": kind, "name": str(name), "configs": configs}
 
 
+def send_edit(
+    connection: Connection, kind: int, name: object, values: Values, operation: int = SET
+) -> None:
+    resources = [resource(kind, name, values, operation)]
+    connection.send(INCREMENTAL_ALTER_CONFIGS, 1, resources=resources)
+
+
 def alter(
     connection: Connection, kind: int, name: object, values: Values, operation: int = SET
 ) -> Message:
     """Edits one resource, and returns its result."""
-    resources = [resource(kind, name, values, operation)]
-    [result] = connection.call(INCREMENTAL_ALTER_CONFIGS, 1, resources=resources).results
+    send_edit(connection, kind, name, values, operation)
+    [result] = connection.receive().results
     assert isinstance(result, Message)
     return result
 

@@ -4,7 +4,7 @@
 
 static bool same_bytes(struct slice a, struct slice b)
 {
-    return !a.data == !b.data && slice_equal(a, b);
+    return a.data && b.data ? slice_equal(a, b) : a.data == b.data;
 }
 
 static bool same_record(const struct record *a, const struct record *b)

@@ -35,7 +35,8 @@ static struct node node_below_topics(struct slice rest)
     struct node node = {.kind = NODE_TOPIC};
     struct slice part;
     slice_split(&rest, '/', &node.topic);
-    if (slice_split(&rest, '/', &part) && slice_split(&rest, '/', &part))
+    slice_split(&rest, '/', &part); /* "partitions" */
+    if (slice_split(&rest, '/', &part))
         node.kind = slice_to_i32(part, &node.number) ? NODE_STATE : NODE_OTHER;
     return node;
 }
@@ -318,6 +319,10 @@ static void node_read(void *arg, const struct zk_result *result)
     struct look *look = arg;
     struct arena arena = {0};
     struct problem problem;
+    /* A read can find a later change than the one that caused it. ZooKeeper's clock says when, as
+     * far as ours allows. */
+    look->time_ms =
+        max_i64(look->time_ms, min_i64(result->stat.mtime_ms, look->mirror->os->wall_ms));
     if (result->error == ZK_NO_NODE) {
         forget(look, result->path);
         await_creation(look, result->path);

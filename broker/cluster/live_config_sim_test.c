@@ -1,0 +1,100 @@
+#include "cluster/live_config.h"
+
+#include "config/config_testing.h"
+#include "integration-tests/sim/zookeeper/server.h"
+#include "wire/base/unit_testing.h"
+#include "zk/configs.h"
+#include "zk/owner.h"
+
+#define TOPIC_NODE ZK_TOPIC_CONFIGS "/t"
+#define NOTIFICATION ZK_CONFIG_CHANGES "/" ZK_CONFIG_CHANGE_PREFIX "0000000000"
+
+enum {
+    MINUTE_MS = 60 * 1000
+};
+
+struct stage {
+    struct sim *sim;
+    struct zookeeper *zookeeper;
+    struct process *process;
+    struct zk_client *zk;
+    struct broker_config *config;
+    struct live_config *live;
+    bool loaded;
+    bool closed;
+};
+
+static void raise_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+static void begin(struct stage *stage)
+{
+    *stage = (struct stage){.sim = sim_new(1), .config = config_from("broker.id=1")};
+    stage->zookeeper = zookeeper_new(stage->sim);
+    zookeeper_put(stage->zookeeper, "/config", "");
+    zookeeper_put(stage->zookeeper, ZK_TOPIC_CONFIGS, "");
+    zookeeper_put(stage->zookeeper, TOPIC_NODE, "{\"config\":{\"min.insync.replicas\":\"2\"}}");
+    stage->process = process_start(sim_add_host(stage->sim, "broker"));
+    struct os *os = process_enter(stage->process);
+    stage->zk = zk_client_new(
+        os, &(struct zk_client_options){"zookeeper:2181", "", .timeout_ms = MINUTE_MS});
+    stage->live = live_config_start(os, stage->zk, stage->config, raise_flag, &stage->loaded);
+    SIM_AWAIT(stage->sim, MINUTE_MS, stage->loaded);
+}
+
+static void end(struct stage *stage)
+{
+    process_enter(stage->process);
+    live_config_free(stage->live);
+    zk_client_close(stage->zk, raise_flag, &stage->closed);
+    SIM_AWAIT(stage->sim, MINUTE_MS, stage->closed);
+    process_exit(stage->process);
+    config_free(stage->config);
+    zookeeper_free(stage->zookeeper);
+    sim_free(stage->sim);
+}
+
+static const struct topic_config *topic(const struct stage *stage)
+{
+    return live_config_topic(stage->live, SLICE("t"));
+}
+
+static void announce(struct stage *stage)
+{
+    zookeeper_put(stage->zookeeper, NOTIFICATION, "{\"version\":2,\"entity_path\":\"topics/t\"}");
+}
+
+UNIT_TEST(a_notification_is_purged_after_a_quarter_of_an_hour)
+{
+    struct stage stage;
+    begin(&stage);
+    announce(&stage);
+    sim_run_for(stage.sim, 14 * MINUTE_MS);
+    ck_assert(zookeeper_find(stage.zookeeper, NOTIFICATION));
+    SIM_AWAIT(stage.sim, 7 * MINUTE_MS, !zookeeper_find(stage.zookeeper, NOTIFICATION));
+    end(&stage);
+}
+
+UNIT_TEST(a_change_whose_notification_was_missed_is_found_in_the_next_session)
+{
+    struct stage stage;
+    begin(&stage);
+    ck_assert_int_eq(topic(&stage)->min_insync_replicas, 2);
+    zookeeper_put(stage.zookeeper, TOPIC_NODE, "{\"config\":{\"min.insync.replicas\":\"3\"}}");
+    zookeeper_expire(stage.zookeeper, stage.process->host);
+    SIM_AWAIT(stage.sim, MINUTE_MS, topic(&stage)->min_insync_replicas == 3);
+    end(&stage);
+}
+
+UNIT_TEST(a_wrong_value_leaves_the_last_good_one_in_force)
+{
+    struct stage stage;
+    begin(&stage);
+    zookeeper_put(stage.zookeeper, TOPIC_NODE, "{\"config\":{\"min.insync.replicas\":\"two\"}}");
+    announce(&stage);
+    SIM_AWAIT(stage.sim, MINUTE_MS, topic(&stage)->retention_ms == -1);
+    ck_assert_int_eq(topic(&stage)->min_insync_replicas, 2);
+    end(&stage);
+}
