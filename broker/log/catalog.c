@@ -21,6 +21,7 @@ struct creation {
 
 struct deletion {
     struct log *log;
+    enum folder_kind fate;
     char *trash;
     struct creation *successor;
     log_cb *done;
@@ -152,18 +153,19 @@ void deletion_proceed(struct deletion *deletion)
         return;
     }
     deletion->trash = folder_unique_path(dir->store->os, dir->path, deletion->log->topic,
-                                         deletion->log->partition, FOLDER_DELETED);
+                                         deletion->log->partition, deletion->fate);
     list_append(&dir->deletions, &deletion->link);
     dir->round_postponed = false; /* It may be what makes room. */
     task_defer(&dir->round_task);
 }
 
-void store_delete(struct store *store, struct log *log, log_cb *done, void *arg)
+static void begin_deletion(struct store *store, struct log *log, enum folder_kind fate,
+                           log_cb *done, void *arg)
 {
     struct deletion *deletion = NEW(struct deletion);
     *deletion = (struct deletion){
         .log = log,
-
+        .fate = fate,
         .done = done,
         .arg = arg,
     };
@@ -173,6 +175,16 @@ void store_delete(struct store *store, struct log *log, log_cb *done, void *arg)
     log->deletion = deletion;
     if (!log->chore_running)
         deletion_proceed(deletion);
+}
+
+void store_delete(struct store *store, struct log *log, log_cb *done, void *arg)
+{
+    begin_deletion(store, log, FOLDER_DELETED, done, arg);
+}
+
+void store_set_aside(struct store *store, struct log *log, log_cb *done, void *arg)
+{
+    begin_deletion(store, log, FOLDER_STRAY, done, arg);
 }
 
 static void fail_creations(struct log_dir *dir, struct list *creations, int err)
@@ -266,7 +278,8 @@ static void finish_round(struct job *job)
     dir->round_postponed = !ok;
     if (round->deleted) {
         for (struct deletion *one; (one = LIST_POP(&round->deletions, struct deletion, link));) {
-            dir_discard(dir, one->trash);
+            if (one->fate == FOLDER_DELETED)
+                dir_discard(dir, one->trash);
             finish_deletion(one, 0);
         }
     }

@@ -50,8 +50,10 @@ enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_
 static int format_suffix(char *suffix, size_t size, int32_t partition, const uint64_t unique[2],
                          enum folder_kind kind)
 {
+    static const char *const words[] = {
+        [FOLDER_FUTURE] = "future", [FOLDER_DELETED] = "delete", [FOLDER_STRAY] = "stray"};
     return snprintf(suffix, size, "-%d.%016" PRIx64 "%016" PRIx64 "-%s", partition, unique[0],
-                    unique[1], kind == FOLDER_FUTURE ? "future" : "delete");
+                    unique[1], words[kind]);
 }
 
 bool folder_future_name_fits(struct slice topic, int32_t partition)

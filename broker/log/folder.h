@@ -10,12 +10,13 @@ enum folder_kind {
     FOLDER_CURRENT,
     FOLDER_FUTURE, /* On its way from another log directory. */
     FOLDER_DELETED,
+    FOLDER_STRAY, /* Of a deleted topic, and kept for the operator. It parses as foreign. */
 };
 
 /* Any thread. */
 enum folder_kind folder_parse_name(const char *name, struct slice *topic, int32_t *partition);
 bool folder_future_name_fits(struct slice topic, int32_t partition);
-/* For a folder of the last two kinds. State thread only; the caller frees it. */
+/* For a folder of the last three kinds. State thread only; the caller frees it. */
 char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
                          enum folder_kind kind);
 

@@ -50,6 +50,8 @@ void store_create(struct store *store, struct slice topic, int32_t partition, st
 /* The log is gone at once, and the name free for store_create(). done runs when no restart can
  * bring it back; the files go later. */
 void store_delete(struct store *store, struct log *log, log_cb *done, void *arg);
+/* Likewise, but the files stay, in a folder whose name ends in -stray. */
+void store_set_aside(struct store *store, struct log *log, log_cb *done, void *arg);
 
 struct store_dir {
     const char *path;

@@ -72,19 +72,41 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
     return NULL;
 }
 
-static bool check_topic_id(struct replicas *replicas, const struct order *order)
+static bool is_of_another_topic(const struct log *log, const struct order *order)
 {
-    const struct log *log = store_find(replicas->parts.store, order->topic, order->key.index);
-    if (!log || uuid_is_zero(log_topic_id(log)) || uuid_is_zero(order->key.topic_id) ||
-        uuid_equal(log_topic_id(log), order->key.topic_id))
-        return true;
-    note_error(replicas->os,
-               "%s-%d: the controller knows the topic as %s, but the log here belongs to %s, an "
-               "earlier topic of that name. It is left untouched and unused; stop the broker and "
-               "move its folder away",
-               log_topic(log), log_partition(log), uuid_format(order->key.topic_id).text,
-               uuid_format(log_topic_id(log)).text);
-    return false;
+    return log && !uuid_is_zero(log_topic_id(log)) && !uuid_is_zero(order->key.topic_id) &&
+           !uuid_equal(log_topic_id(log), order->key.topic_id);
+}
+
+static void on_log_set_aside(void *arg, int err)
+{
+    struct order *order = arg;
+    if (err)
+        finish(order, KAFKA_STORAGE_ERROR);
+    on_awaited(order->batch->queue);
+}
+
+/* A replica that moved away while its broker was out of reach outlives even its topic. */
+static void make_way(struct orders *orders, struct order *order, struct partition *partition,
+                     struct log *log)
+{
+    struct replicas *replicas = orders->replicas;
+    if (partition && partition->role != ROLE_NONE) {
+        finish(order, KAFKA_INCONSISTENT_TOPIC_ID);
+        return;
+    }
+    if (partition && await_truncation(orders, partition))
+        return;
+    note_warn(replicas->os,
+              "%s-%d: the controller knows the topic as %s, but the log here belongs to %s, an "
+              "earlier topic of that name. Its folder is renamed to end in -stray; remove it once "
+              "it is of no use",
+              log_topic(log), log_partition(log), uuid_format(order->key.topic_id).text,
+              uuid_format(log_topic_id(log)).text);
+    orders->awaited++;
+    store_set_aside(replicas->parts.store, log, on_log_set_aside, order);
+    if (partition)
+        partition_free(partition);
 }
 
 /* Under the same leader epoch, only a newer ISR is news: one whose confirmation was lost. */
@@ -100,17 +122,19 @@ static enum kafka_error take_repeated_state(struct partition *partition,
 static void take_role(struct orders *orders, struct order *order, struct partition *partition)
 {
     const struct partition_state *state = &order->state;
+    struct log *log = store_find(orders->replicas->parts.store, order->topic, order->key.index);
+    bool in_the_way = is_of_another_topic(log, order);
     if (!id_list_has(state->replicas, orders->replicas->broker_id))
         finish(order, KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
     else if (partition && !partition->log)
         finish(order, KAFKA_STORAGE_ERROR);
-    else if (!check_topic_id(orders->replicas, order))
-        finish(order, KAFKA_INCONSISTENT_TOPIC_ID);
+    else if (in_the_way)
+        make_way(orders, order, partition, log);
     else if (state->leader_epoch < (partition ? partition->leader_epoch : 0))
         finish(order, KAFKA_STALE_CONTROLLER_EPOCH);
     else if (!partition)
         partition = prepare_partition(orders, order);
-    if (order->finished || !partition)
+    if (order->finished || in_the_way || !partition)
         return;
 
     if (uuid_is_zero(partition->key.topic_id) && !uuid_is_zero(order->key.topic_id))

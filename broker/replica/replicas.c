@@ -57,8 +57,11 @@ static void on_partition_changed(void *arg, struct slice topic, int32_t index)
         partition_drop_role(partition);
 }
 
-static void on_partition_deleted(void *arg, struct slice topic, UNUSED int32_t index)
+static void on_partition_deleted(void *arg, struct slice topic, int32_t index)
 {
+    struct partition *partition = partition_get(arg, topic, index);
+    if (partition)
+        partition_drop_role(partition);
     replicas_forget_if_deleted(arg, topic);
 }
 

@@ -22,8 +22,8 @@ static void see_request(struct wiretap *wiretap, struct socket *sender, int16_t 
 {
     struct socket *receiver = socket_other_end(sender);
     LIST_EACH (hold, &wiretap->holds, struct hold, link) {
-        if (hold->api_key != api_key || !matches(hold->from, sender) ||
-            !matches(hold->to, receiver))
+        if (hold->api_key != api_key || (hold->once && hold->caught.count) ||
+            !matches(hold->from, sender) || !matches(hold->to, receiver))
             continue;
         sim_trace(wiretap->cluster->sim, "FAULT", "%s %s from %s to %s is held back",
                   hold->reply ? "the reply to" : "the request", wire_api_find(api_key)->name,

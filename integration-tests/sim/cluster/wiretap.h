@@ -8,6 +8,7 @@ struct hold {
     const struct node *from; /* The requester. NULL for any broker. */
     const struct node *to;   /* NULL likewise. */
     bool reply;              /* Lets the request through, and holds its reply. */
+    bool once; /* Catches only the first, which a retry on a new connection can then overtake. */
 
     VEC(struct socket *) caught;
     struct list link;

@@ -93,6 +93,46 @@ SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
     ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NOT_LEADER_OR_FOLLOWER);
 }
 
+static void delete_topic(void)
+{
+    script.ledger->topic->transient = true;
+    while (!script.ledger->deleted)
+        give_order(order_delete_topic(&script.sim->arena, TOPIC));
+    script.ledger->topic->transient = false;
+}
+
+SCENARIO(a_deletion_that_its_own_retry_overtook_spares_a_new_topic_of_that_name)
+{
+    begin(4, IDS(1, 2, 3), "controller.socket.timeout.ms=1000\n");
+    struct hold *deletion = hold((struct hold){API_STOP_REPLICA, .to = broker(1), .once = true});
+    delete_topic();
+    create_topic(IDS(1, 2, 3));
+    write_records(2);
+    ck_assert_uint_eq(deletion->caught.count, 1);
+    hold_release(deletion);
+    HOLDS_FOR(1000, is_leading(1));
+    expect_recovery();
+}
+
+SCENARIO(a_log_left_over_from_a_deleted_topic_is_set_aside_for_its_successor)
+{
+    begin(4, IDS(1, 2, 3), "");
+    stop(1);
+    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(2, 3)));
+    stop(4);
+    expect_recovery();
+    delete_topic();
+    ck_assert_ptr_nonnull(segments_folder(broker(1), script.ledger));
+    create_topic(IDS(1, 2, 3));
+    expect_recovery();
+
+    const struct inode *data = disk_find(broker(1)->host->disk, NODE_DATA_DIR);
+    int kept = 0;
+    VEC_EACH (entry, &data->entries)
+        kept += strstr(entry->name, "-stray") != NULL;
+    ck_assert_int_eq(kept, 1);
+}
+
 struct mishap {
     enum write_fate fate;
     int writes_before;
@@ -129,9 +169,7 @@ static void make_every_kind_of_write(void)
     while (!ids_equal(script.ledger->assignment.replicas, IDS(3, 2)))
         give_order(order_reassignment(arena, script.ledger, IDS(3, 2)));
     expect_recovery();
-    script.ledger->topic->transient = true;
-    while (!script.ledger->deleted)
-        give_order(order_delete_topic(arena, TOPIC));
+    delete_topic();
     health_await(script.cluster, health_of_cluster);
 }
 

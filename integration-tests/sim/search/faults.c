@@ -320,6 +320,9 @@ static bool hold_messages(struct fault *fault)
     fault->hold = (struct hold){.api_key = key, .reply = sim_chance(sim, 40)};
     if (key != API_ALTER_PARTITION)
         *(inbound ? &fault->hold.to : &fault->hold.from) = fault->victim;
+    fault->hold.once = sim_chance(sim, 50);
+    if (fault->hold.once)
+        fault->duration_ms += sim_between(sim, 0, 2000);
     wiretap_hold(&fault->nemesis->wiretap, &fault->hold);
     fault->end = release;
     return true;

@@ -67,7 +67,7 @@ static void choose_settings(struct run *run)
     set(run, "replica.fetch.wait.max.ms", SIM_PICK(sim, 200, 400));
     set(run, "replica.fetch.backoff.ms", SIM_PICK(sim, 50, 200));
     set(run, "replica.fetch.max.bytes", SIM_PICK(sim, 400, 4000, 1 << 20, 1 << 20));
-    int timeout_ms = SIM_PICK(sim, 1000, 3000, 10000);
+    int timeout_ms = SIM_PICK(sim, 500, 1000, 10000);
     set(run, "replica.socket.timeout.ms", timeout_ms);
     set(run, "controller.socket.timeout.ms", timeout_ms);
     set(run, "request.timeout.ms", timeout_ms);
