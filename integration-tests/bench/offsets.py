@@ -1,6 +1,7 @@
 """A coordinator that starts with a million committed offsets."""
 
 import time
+from functools import reduce
 
 from bench.report import Figure, Samples
 from bench.stage import Stage, memory_mib, seconds_until
@@ -11,6 +12,7 @@ from harness.schema import Api
 _TOPIC = "committed"
 _PARTITIONS = 1000
 _OFFSET = 42
+_OFFSETS_PARTITIONS = 50
 
 _FIND_COORDINATOR_V0 = Api(
     key=10,
@@ -92,6 +94,16 @@ def _commit_all(broker: Broker, groups: list[str]) -> None:
             seconds_until(lambda: reply_for(group) == success)
 
 
+def _one_of_each_partition(groups: list[str]) -> list[str]:
+    """A group's partition of __consumer_offsets follows from Java's hash of its name."""
+
+    def partition(name: str) -> int:
+        code = reduce(lambda code, byte: (31 * code + byte) % 2**32, name.encode(), 0)
+        return min(code, 2**32 - code) % _OFFSETS_PARTITIONS
+
+    return list({partition(group): group for group in groups}.values())
+
+
 def _longest_answer_until_loaded(connection: Connection, groups: list[str]) -> float:
     topics = [{"name": _TOPIC, "partitions": [_PARTITIONS - 1]}]
     longest = 0.0
@@ -103,7 +115,7 @@ def _longest_answer_until_loaded(connection: Connection, groups: list[str]) -> f
         longest = max(longest, time.monotonic() - asked_at)
         return bool(topic.partitions[0].offset == _OFFSET)
 
-    for group in groups:
+    for group in _one_of_each_partition(groups):
         seconds_until(lambda: is_loaded(group))
     return longest
 

@@ -19,6 +19,9 @@ _ROUND_S = 3
 _WARM_UP_ROUND_S = 10
 _LEAST_WARM_UP_S = 240
 _REPLICAS = 3
+# The floor takes all of a connection's requests in one step, as far as they fit a core's cache.
+_IN_FLIGHT = 5
+_FLOOR_STEP_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -97,9 +100,10 @@ def _figures(workload: Workload, tally: Tally, cpu: float) -> Samples:
 
 def _floor(stage: Stage, workload: Workload, costs: list[float]) -> Samples:
     size = stage.scaled(GIB)
+    step = max(min(_IN_FLIGHT, _FLOOR_STEP_BYTES // workload.batch_bytes), 1) * workload.batch_bytes
     floors = []
     for _ in stage.rounds(5):
-        seconds = float(run(BUILD / "bench-floor", stage.folder, workload.batch_bytes, size).stdout)
+        seconds = float(run(BUILD / "bench-floor", stage.folder, step, size).stdout)
         floors.append(_REPLICAS * seconds / size * GIB)
         yield Figure(f"{workload.title}: the floor's CPU per GiB", "s"), floors[-1]
     multiple = statistics.median(costs) / statistics.median(floors)

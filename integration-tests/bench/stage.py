@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ GIB = 2**30
 # Only there to end a hang.
 PATIENCE_S = 600
 
+_REMOVERS = 16
 _KAFKA_HEAP = "-Xms1G -Xmx1G"
 _BROKER_SETTINGS = {
     # Two of the harness's shortcuts go back to their defaults.
@@ -76,8 +78,9 @@ def _dismantle(cluster: Cluster) -> None:
         if broker.running:
             broker.kill()
     cluster.zookeeper.kill()
-    for broker in cluster.brokers:
-        shutil.rmtree(broker.data_dir, ignore_errors=True)
+    # Some disks take milliseconds to free each file.
+    with ThreadPoolExecutor(_REMOVERS) as removers:
+        removers.map(shutil.rmtree, cluster.folder.glob("broker-*/data/*/"))
 
 
 def seconds_until(condition: Callable[[], object], since: Optional[float] = None) -> float:
