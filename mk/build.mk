@@ -44,6 +44,7 @@ GENERATED_OBJECT := $(if $(SCHEMAS),$(BUILD)/obj/messages.o)
 
 CORE_LIB := $(BUILD)/libcore.a
 WORLD_LIB := $(BUILD)/libworld.a
+TOOLS_LIB := $(BUILD)/libtools.a
 TESTING_LIB := $(BUILD)/libtesting.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 PROGRAMS := $(if $(wildcard broker/main.c),$(BUILD)/odradek-broker) \
@@ -65,15 +66,17 @@ clean:
 $(BUILD)/odradek-broker: $(call objects_of,broker/main.c) $(CORE_LIB) $(WORLD_LIB)
 	$(link_program)
 
-$(BUILD)/odradek: $(call objects_of,$(TOOL_SOURCES)) $(CORE_LIB) $(WORLD_LIB)
+$(BUILD)/odradek: $(call objects_of,tools/main.c) $(TOOLS_LIB) $(CORE_LIB) $(WORLD_LIB)
 	$(link_program)
 
 $(BUILD)/unit/%: LDLIBS += $(shell pkg-config --libs check)
+$(filter $(BUILD)/unit/tools/%,$(UNIT_TESTS)): $(TOOLS_LIB)
 $(BUILD)/unit/%: $(BUILD)/obj/%.o $(TESTING_LIB) $(CORE_LIB) $(WORLD_LIB)
 	$(link_program)
 
 $(CORE_LIB): $(call objects_of,$(CORE_SOURCES)) $(GENERATED_OBJECT)
 $(WORLD_LIB): $(call objects_of,$(WORLD_SOURCES))
+$(TOOLS_LIB): $(call objects_of,$(filter-out tools/main.c,$(TOOL_SOURCES)))
 $(TESTING_LIB): $(call objects_of,$(TESTING_SOURCES))
 $(BUILD)/%.a:
 	@mkdir -p $(@D)

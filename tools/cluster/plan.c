@@ -1,5 +1,9 @@
 #include "tools/cluster/plan.h"
 
+enum {
+    ANY_LEVEL = 0
+};
+
 struct draft {
     struct move move;
     int32_t *replicas; /* Behind move.to. */
@@ -130,16 +134,18 @@ bool plan_drain(const struct picture *picture, int32_t broker_id, struct arena *
     return true;
 }
 
-/* Moves at most one replica, from a broker above the level to one below it. */
+/* Moves at most one replica: from a broker above the level to one below it or, with ANY_LEVEL, to
+ * whichever it leaves no worse off than the giver. */
 static bool relieve(struct planner *planner, struct draft *draft, size_t level)
 {
     for (size_t i = draft->move.to.count; i-- > 0;) {
-        if (*load_of(planner, draft->replicas[i]) <= level)
+        size_t load = *load_of(planner, draft->replicas[i]);
+        if (load <= level)
             continue;
         const struct seen_broker *giver = picture_broker(planner->picture, draft->replicas[i]);
         const struct seen_broker *taker =
             best_taker(planner, draft, i, !shares_rack(planner, draft, i, giver));
-        if (taker && *load_of(planner, taker->id) < level) {
+        if (taker && *load_of(planner, taker->id) < (level == ANY_LEVEL ? load - 1 : level)) {
             hand_over(planner, draft, i, taker->id);
             return true;
         }
@@ -185,12 +191,13 @@ struct plan plan_rebalance(const struct picture *picture, struct arena *arena)
         total += planner.loads[i];
     repeat(&planner, relieve, (total + brokers - 1) / brokers);
     repeat(&planner, relieve, total / brokers);
+    repeat(&planner, relieve, ANY_LEVEL); /* Where racks put the average out of reach. */
 
     memset(planner.loads, 0, brokers * sizeof *planner.loads);
     for (size_t i = 0; i < planner.count; i++) {
         if (planner.drafts[i].move.to.count > 0)
             ++*load_of(&planner, planner.drafts[i].replicas[0]);
     }
-    repeat(&planner, pass_leadership, 0);
+    repeat(&planner, pass_leadership, ANY_LEVEL);
     return finish(&planner, arena);
 }

@@ -1,0 +1,66 @@
+"""The odradek command, pointed at a test's cluster."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from harness.broker import BUILD
+from harness.clients import run
+from harness.cluster import Cluster
+from harness.process import Process
+from harness.waiting import wait_until
+
+ODRADEK = BUILD / "odradek"
+
+
+class Tool:
+    """`address` holds the options that name the cluster, by its ZooKeeper at first."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.address = ["-z", cluster.zookeeper.address + cluster.chroot]
+
+    def run(self, *words: object) -> "subprocess.CompletedProcess[str]":
+        return run(ODRADEK, *words, *self.address, check=False)
+
+    def text(self, *words: object, status: int = 0) -> str:
+        done = self.run(*words)
+        assert (done.returncode, done.stderr) == (status, ""), done
+        return done.stdout
+
+    def json(self, *words: object, status: int = 0) -> Any:
+        return json.loads(self.text(*words, "--json", status=status))
+
+    def refusal(self, *words: object) -> str:
+        """The one line with which a command gives up."""
+        done = self.run(*words)
+        assert done.returncode == 2 and done.stderr.count("\n") == 1, done
+        return done.stderr
+
+
+class Running(Process):
+    """A command that goes on until it is stopped. Its first line says that it is ready."""
+
+    def __init__(self, tool: Tool, log_path: Path, *words: str) -> None:
+        super().__init__(f"odradek {words[0]}", log_path)
+        self.spawn([str(ODRADEK), *words, *tool.address])
+        wait_until(self.lines, f"{self} to begin")
+
+    def __enter__(self) -> "Running":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def lines(self) -> list[str]:
+        return self.log().split("\n")[:-1]
+
+    def events(self) -> list[Any]:
+        return [json.loads(line) for line in self.lines()]
+
+    def wait_event(self, kind: str, **fields: Any) -> Any:
+        wanted = {"event": kind, **fields}.items()
+        found = wait_until(
+            lambda: [event for event in self.events() if wanted <= event.items()], f"{wanted}"
+        )
+        return found[0]
