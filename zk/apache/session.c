@@ -277,10 +277,21 @@ static void pump_unprompted(void *arg)
     pump(arg, 0);
 }
 
+/* The client ignores a new list that differs from the old only in its ports. So it is first given
+ * one of another length. */
+static bool replace_address(zhandle_t *handle, const char *address)
+{
+    char *twice = xprintf("%s,%s", address, address);
+    bool replaced =
+        zoo_set_servers(handle, twice) == ZOK && zoo_set_servers(handle, address) == ZOK;
+    free(twice);
+    return replaced;
+}
+
 static bool aim_at(struct zk_session *session, const char *address)
 {
     if (session->handle)
-        return zoo_set_servers(session->handle, address) == ZOK;
+        return replace_address(session->handle, address);
 
     clientid_t id = {.client_id = session->credentials.session_id};
     memcpy(id.passwd, session->credentials.password, sizeof id.passwd);
