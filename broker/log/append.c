@@ -98,7 +98,8 @@ static void reserve(struct log *log, struct blob *owner, const char *bytes,
     tail_add(&segment_use(log, segment)->tail, mark, position);
     note_epoch(log, header);
     if (header->producer_id >= 0)
-        producers_record(&log->state.producers, header);
+        transactions_record(&log->state.transactions, &log->state.producers, header,
+                            (struct slice){bytes, header->size});
     log->offsets.next = header->last_offset + 1;
     enqueue(log, (struct queued_write){
                      owner, {(char *)bytes, header->size}, segment, log->offsets.next});
@@ -122,7 +123,8 @@ enum kafka_error log_append(struct log *log, struct batch batch, int32_t leader_
     *appended = (struct log_appended){header.base_offset, header.last_offset + 1,
                                       header.max_timestamp, false};
     if (header.producer_id >= 0) {
-        enum kafka_error error = producers_check(&log->state.producers, &header, origin, appended);
+        enum kafka_error error =
+            producers_check(&log->state.producers, &header, batch_bytes(batch), origin, appended);
         if (error || appended->duplicate)
             return error;
     }

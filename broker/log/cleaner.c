@@ -35,7 +35,7 @@ static bool may_compact(const struct log *log)
 {
     return log->configured && (log->config->cleanup_policy & CLEANUP_COMPACT) && log_is_live(log) &&
            log->store->config->log_cleaner_enable && !log->truncation && !log->move &&
-           !log->has_transactions && !log->state.damage.count && !log->restoration;
+           !log->state.damage.count && !log->restoration;
 }
 
 static bool is_overdue(const struct log *log, const struct segment *segment)
@@ -61,7 +61,7 @@ static struct need assess(const struct log *log)
         bool dirty = next->base > dirty_offset;
         bool too_young = config->min_compaction_lag_ms > 0 &&
                          segment_newest_ms(segment) > now_ms - config->min_compaction_lag_ms;
-        if (next->base > log->offsets.high_watermark || !segment_follows_saved(next) ||
+        if (next->base > log->offsets.last_stable || !segment_follows_saved(next) ||
             (dirty && too_young))
             break;
         bytes += segment->size;
@@ -72,6 +72,19 @@ static struct need assess(const struct log *log)
     if (overdue && bytes)
         return (struct need){count, 1 + ratio};
     return (struct need){count, ratio > config->min_cleanable_dirty_ratio ? ratio : 0};
+}
+
+/* Not just its very last batch: a truncation may yet make an earlier one the last. */
+static void plan_producer(struct compaction *compaction, const struct producer *producer,
+                          int64_t high_watermark)
+{
+    if (!producer->batch_count)
+        VEC_PUSH(&compaction->producers_without_batch, producer->id);
+    for (size_t i = producer->batch_count; i-- > 0;) {
+        VEC_PUSH(&compaction->producers_last_offsets, producer->batches[i].last_offset);
+        if (producer->batches[i].last_offset < high_watermark)
+            break;
+    }
 }
 
 static void plan(struct compaction *compaction, const struct log *log, size_t segments)
@@ -93,13 +106,12 @@ static void plan(struct compaction *compaction, const struct log *log, size_t se
                  (struct compaction_source){segment->base, log_segment_end(log, i), segment->size,
                                             segment->modified_ms});
     }
-    /* Not just the very last: a truncation may yet make an earlier one the last. */
     MAP_EACH (producer, &log->state.producers.by_id, struct producer)
-        for (size_t i = producer->batch_count; i-- > 0;) {
-            VEC_PUSH(&compaction->producers_last_offsets, producer->batches[i].last_offset);
-            if (producer->batches[i].last_offset < log->offsets.high_watermark)
-                break;
-        }
+        plan_producer(compaction, producer, log->offsets.high_watermark);
+    int64_t end_offset = log->state.segments.items[segments]->base;
+    VEC_EACH (abort, &log->state.transactions.aborts.entries)
+        if (abort->first_offset < end_offset)
+            VEC_PUSH(&compaction->aborts, *abort);
 }
 
 static void release(struct cleaning *cleaning)
@@ -175,23 +187,14 @@ static void finish_step(struct job *job)
     }
     int64_t delay_ms = pace_delay_ms(&cleaning->pace, store->os->now_ms, compaction->step_bytes,
                                      store->config->log_cleaner_io_max_bytes_per_second);
-    switch (step->result) {
-    case COMPACTION_GOES_ON:
+    if (step->result == COMPACTION_GOES_ON) {
         timer_start(&cleaning->pause, delay_ms);
-        return;
-    case COMPACTION_GROUP_READY:
+    } else if (step->result == COMPACTION_GROUP_READY) {
         log_want(log, CHORE_SWAP);
-        return;
-    case COMPACTION_MET_DAMAGE:
+    } else {
         log_note_damage(log, compaction->damage);
-        break;
-    case COMPACTION_MET_TRANSACTION:
-        log->has_transactions = true;
-        note_warn(store->os,
-                  "%s-%d holds transactions, which this broker cannot compact; it stays as it is",
-                  log->topic, log->partition);
+        end(cleaning, true);
     }
-    end(cleaning, true);
 }
 
 static void take_step(void *arg)
@@ -225,7 +228,8 @@ static bool prepare_swap(struct job *job)
 static void do_swap(struct job *job)
 {
     struct cleaner_job *swap = (struct cleaner_job *)job;
-    folder_swap_in(&job->io, job->folder, swap->bases, swap->count);
+    folder_swap_in(&job->io, job->folder, swap->bases, swap->count,
+                   swap->cleaning->compaction.output_aborts.entries.count > 0);
     io_make_failure_final(&job->io);
 }
 
@@ -263,6 +267,9 @@ static void finish_swap(struct job *job, bool ok)
     for (size_t i = compaction->group; i < compaction->group_end; i++)
         cleaning->bytes_before += compaction->sources.items[i].size;
     cleaning->bytes_after += output->size;
+    aborts_replace(&log->state.transactions.aborts, output->base,
+                   compaction->sources.items[compaction->group_end - 1].end_offset,
+                   aborts_between(&compaction->output_aborts, 0, INT64_MAX));
     log_replace_segments(log, swap->count, output);
     log_end_reshaping(log);
     cleaning->shape = log->shape;

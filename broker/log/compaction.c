@@ -16,9 +16,25 @@ struct step {
     struct buf output;
 };
 
-static bool is_transactional(const struct batch_header *header)
+static int compare_aborts(const void *a, const void *b)
 {
-    return header->transactional || header->control;
+    const struct abort_entry *left = a;
+    const struct abort_entry *right = b;
+    if (left->producer_id != right->producer_id)
+        return left->producer_id < right->producer_id ? -1 : 1;
+    return (left->first_offset > right->marker_offset) -
+           (left->marker_offset < right->first_offset);
+}
+
+/* The aborted transaction that a batch or marker belongs to, or NULL. */
+static const struct abort_entry *find_abort(const struct compaction *compaction,
+                                            const struct batch_header *header)
+{
+    struct abort_entry key = {header->producer_id, header->last_offset, header->last_offset, 0};
+    if (!header->transactional || !compaction->aborts.count)
+        return NULL;
+    return bsearch(&key, compaction->aborts.items, compaction->aborts.count, sizeof key,
+                   compare_aborts);
 }
 
 static void end_mapping(struct compaction *compaction, int64_t offset)
@@ -34,7 +50,8 @@ static void end_mapping(struct compaction *compaction, int64_t offset)
 
 static void map_batch(struct compaction *compaction, const struct scanned *batch)
 {
-    if (batch->header.last_offset < compaction->dirty_offset)
+    if (batch->header.last_offset < compaction->dirty_offset || batch->header.control ||
+        find_abort(compaction, &batch->header))
         return;
     struct record_reader reader;
     record_reader_open(&reader, batch->bytes, RECORDS_MAX_BYTES);
@@ -51,6 +68,10 @@ static void map_batch(struct compaction *compaction, const struct scanned *batch
 static bool is_kept(const struct compaction *compaction, const struct batch_header *header,
                     const struct record *record)
 {
+    if (header->control)
+        return true;
+    if (find_abort(compaction, header))
+        return false;
     if (record->offset >= compaction->mapped_offset)
         return true;
     bool expired = !record->value.data && header->delete_horizon_ms != NO_TIMESTAMP &&
@@ -104,33 +125,77 @@ static void emit_rebuilt(struct step *step, const struct scanned *batch,
     blob_unref(rebuilt.owner);
 }
 
-/* The last batch of all stays so that a consumer gets past the gap before it. */
-static bool is_needed_when_empty(const struct compaction *compaction, const struct scanned *batch)
+/* That one stays, if only as a header: it takes a consumer past the gap before it, and shows
+ * recovery which segments the output replaces. */
+static bool ends_group(const struct compaction *compaction, const struct scanned *batch)
 {
-    const struct compaction_source *source = &compaction->sources.items[compaction->source];
-    if (compaction->source + 1 == compaction->sources.count &&
-        batch->position + (int64_t)batch->header.size == source->size)
-        return true;
-    return batch->header.producer_id >= 0 &&
+    const struct compaction_source *sources = compaction->sources.items;
+    if (batch->position + (int64_t)batch->header.size < sources[compaction->source].size)
+        return false;
+    for (size_t i = compaction->source + 1; i < compaction->group_end; i++)
+        if (sources[i].size)
+            return false;
+    return true;
+}
+
+static bool is_producers_last(const struct compaction *compaction,
+                              const struct batch_header *header)
+{
+    return header->producer_id >= 0 &&
            offsets_contain(compaction->producers_last_offsets.items,
-                           compaction->producers_last_offsets.count, batch->header.last_offset);
+                           compaction->producers_last_offsets.count, header->last_offset);
+}
+
+static int64_t start_horizon(struct compaction *compaction, const struct batch_header *header)
+{
+    int64_t horizon_ms = header->delete_horizon_ms == NO_TIMESTAMP ? compaction->delete_horizon_ms
+                                                                   : header->delete_horizon_ms;
+    if (horizon_ms > compaction->now_ms || horizon_ms != header->delete_horizon_ms)
+        compaction->last_horizon_ms = max_i64(compaction->last_horizon_ms, horizon_ms);
+    return horizon_ms;
+}
+
+/* A marker's time starts once its transaction's batches are gone. */
+static void filter_marker(struct step *step, const struct scanned *batch)
+{
+    struct compaction *compaction = step->compaction;
+    const struct batch_header *header = &batch->header;
+    int64_t *unmarked = map_remove(&compaction->unmarked, SLICE_OF(header->producer_id));
+    const struct abort_entry *abort = find_abort(compaction, header);
+    struct batch_header like = *header;
+    if (!unmarked && header->record_count)
+        like.delete_horizon_ms = start_horizon(compaction, header);
+    else if (abort && abort->marker_offset == header->last_offset)
+        VEC_PUSH(&compaction->output_aborts.entries, *abort);
+
+    if (like.delete_horizon_ms != header->delete_horizon_ms)
+        emit_rebuilt(step, batch, &like);
+    else if (unmarked || header->delete_horizon_ms > compaction->now_ms ||
+             ends_group(compaction, batch) ||
+             offsets_contain(compaction->producers_without_batch.items,
+                             compaction->producers_without_batch.count, header->producer_id))
+        emit(step, batch->bytes);
+    free(unmarked);
 }
 
 static void filter_batch(struct step *step, const struct scanned *batch)
 {
     struct compaction *compaction = step->compaction;
+    const struct batch_header *header = &batch->header;
     struct census census = take_census(compaction, batch);
-    if (census.readable && !census.kept && !is_needed_when_empty(compaction, batch))
+    if (census.readable && !census.kept && !ends_group(compaction, batch) &&
+        !is_producers_last(compaction, header))
         return;
-    struct batch_header like = batch->header;
+    if (header->transactional && !map_get(&compaction->unmarked, SLICE_OF(header->producer_id))) {
+        int64_t *id = xmemdup(&header->producer_id, sizeof *id);
+        map_add(&compaction->unmarked, SLICE_OF(*id), id);
+    }
+    struct batch_header like = *header;
     /* A tombstone's time starts once the values before it are gone. */
-    if (census.keeps_tombstone && like.delete_horizon_ms == NO_TIMESTAMP &&
-        like.last_offset < compaction->mapped_offset)
-        like.delete_horizon_ms = compaction->delete_horizon_ms;
-    if (census.keeps_tombstone && census.readable)
-        compaction->last_horizon_ms = max_i64(compaction->last_horizon_ms, like.delete_horizon_ms);
-    if (!census.readable || (census.kept == census.records &&
-                             like.delete_horizon_ms == batch->header.delete_horizon_ms))
+    if (census.keeps_tombstone && census.readable && like.last_offset < compaction->mapped_offset)
+        like.delete_horizon_ms = start_horizon(compaction, header);
+    if (!census.readable ||
+        (census.kept == census.records && like.delete_horizon_ms == header->delete_horizon_ms))
         emit(step, batch->bytes);
     else
         emit_rebuilt(step, batch, &like);
@@ -150,7 +215,7 @@ static enum compaction_result read_source(struct step *step)
         scanner.next_offset = compaction->next_offset;
     }
     enum compaction_result result = COMPACTION_GOES_ON;
-    while (!result && compaction->step_bytes < STEP_BYTES && mapping != compaction->mapped) {
+    while (compaction->step_bytes < STEP_BYTES && mapping != compaction->mapped) {
         struct scanned batch;
         if (!scanner_next(&scanner, &batch)) {
             if (!scanner_at_damage(&scanner))
@@ -160,10 +225,10 @@ static enum compaction_result read_source(struct step *step)
             break;
         }
         compaction->step_bytes += (int64_t)batch.header.size;
-        if (is_transactional(&batch.header))
-            result = COMPACTION_MET_TRANSACTION;
-        else if (mapping)
+        if (mapping)
             map_batch(compaction, &batch);
+        else if (batch.header.control)
+            filter_marker(step, &batch);
         else
             filter_batch(step, &batch);
     }
@@ -186,6 +251,11 @@ static enum compaction_result map_some(struct step *step)
                      end_offset, compaction->seed);
         offsets_sort(compaction->producers_last_offsets.items,
                      compaction->producers_last_offsets.count);
+        offsets_sort(compaction->producers_without_batch.items,
+                     compaction->producers_without_batch.count);
+        if (compaction->aborts.count)
+            qsort(compaction->aborts.items, compaction->aborts.count, sizeof(struct abort_entry),
+                  compare_aborts);
     }
     while (compaction->source < compaction->sources.count &&
            compaction->sources.items[compaction->source].end_offset <= compaction->dirty_offset)
@@ -216,6 +286,7 @@ static void begin_group(struct step *step)
          end++)
         size += sources[end].size;
     compaction->group_end = end;
+    compaction->output_aborts.entries.count = 0;
     compaction->output = segment_new(sources[first].base, sources[end - 1].modified_ms);
     compaction->output->has_file = true;
     io_write_file(step->io, output_path(step->io, step->folder, compaction->output), SLICE(""), 0);
@@ -248,6 +319,8 @@ static void finish_group(struct step *step)
     segment_finish_indexes(output);
     segment_write_indexes(io, step->folder, output, ".cleaned", true);
     segment_indexes_written(output, output);
+    aborts_write(io, segment_path(io, step->folder, output->base, ".txnindex.cleaned"),
+                 aborts_between(&step->compaction->output_aborts, 0, INT64_MAX));
     io_commit(io);
 }
 
@@ -285,6 +358,12 @@ void compaction_free(struct compaction *compaction)
 {
     VEC_FREE(&compaction->sources);
     VEC_FREE(&compaction->producers_last_offsets);
+    VEC_FREE(&compaction->producers_without_batch);
+    VEC_FREE(&compaction->aborts);
+    VEC_FREE(&compaction->output_aborts.entries);
+    MAP_EACH (id, &compaction->unmarked, int64_t)
+        free(id);
+    map_free(&compaction->unmarked);
     key_map_free(&compaction->keys);
     segment_free(compaction->output);
 }

@@ -4,6 +4,7 @@
 #pragma once
 #include "log/key_map.h"
 #include "log/scanner.h"
+#include "log/transactions.h"
 
 struct compaction_source {
     int64_t base;
@@ -16,12 +17,13 @@ enum compaction_result {
     COMPACTION_GOES_ON,
     COMPACTION_GROUP_READY, /* output is synced, and replaces the sources from group to source. */
     COMPACTION_MET_DAMAGE,
-    COMPACTION_MET_TRANSACTION,
 };
 
 struct compaction {
     VEC(struct compaction_source) sources;
-    VEC(int64_t) producers_last_offsets; /* These batches stay, if only as headers. */
+    VEC(int64_t) producers_last_offsets;  /* These batches stay, if only as headers. */
+    VEC(int64_t) producers_without_batch; /* Only their markers tell their epochs. */
+    VEC(struct abort_entry) aborts;
     int64_t dirty_offset;
     int64_t budget_bytes;
     uint64_t seed;
@@ -40,10 +42,12 @@ struct compaction {
     int64_t position;
     int64_t next_offset;
     struct segment *output; /* NULL between groups. */
+    struct aborts output_aborts;
+    struct map unmarked; /* Producers whose output so far ends in a transaction. */
 
     int64_t step_bytes; /* Read and written in the last step. */
     int64_t step_growth_bytes;
-    int64_t last_horizon_ms; /* Of the tombstones that were kept, or 0. */
+    int64_t last_horizon_ms; /* Of the tombstones and markers that were kept, or 0. */
     struct damage damage;
 };
 

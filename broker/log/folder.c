@@ -16,7 +16,7 @@ enum {
     REMOVALS_AT_ONCE = 32,
 };
 
-static const char *const swapped_files[] = {".index", ".timeindex", ".log"};
+static const char *const swapped_files[] = {".log", ".index", ".timeindex", ".txnindex"};
 
 static bool ends_with(const char *text, const char *suffix)
 {
@@ -127,6 +127,8 @@ static struct folder_files collect_files(const struct listing *listing)
             VEC_PUSH(&files.segments, offset);
         else if (suffix && strcmp(suffix, ".snapshot") == 0)
             VEC_PUSH(&files.snapshots, offset);
+        else if (suffix && strcmp(suffix, ".txnindex") == 0)
+            VEC_PUSH(&files.abort_indexes, offset);
     }
     return files;
 }
@@ -143,28 +145,33 @@ void folder_files_free(struct folder_files *files)
 {
     VEC_FREE(&files->segments);
     VEC_FREE(&files->snapshots);
+    VEC_FREE(&files->abort_indexes);
 }
 
-static void rename_swapped(struct io *io, const char *folder, int64_t base, const char *from,
-                           const char *to)
+static void rename_swapped(struct io *io, const char *folder, int64_t base, size_t first,
+                           size_t end, const char *from, const char *to)
 {
-    for (size_t i = 0; i < COUNT_OF(swapped_files); i++) {
+    for (size_t i = first; i < end; i++) {
         const char *path = segment_path(io, folder, base, swapped_files[i]);
         io_rename(io, io_path(io, "%s%s", path, from), io_path(io, "%s%s", path, to));
     }
     io_sync_folder_now(io, folder);
 }
 
-void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count)
+void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count,
+                    bool has_aborts)
 {
-    rename_swapped(io, folder, bases[0], ".cleaned", ".swap");
+    size_t files = COUNT_OF(swapped_files) - !has_aborts;
+    rename_swapped(io, folder, bases[0], 0, files, ".cleaned", ".swap");
     for (size_t i = 0; i < count; i++) {
         segment_remove_files(io, folder, bases[i]);
         if (i > 0)
             io_remove(io, segment_path(io, folder, bases[i], ".snapshot"));
     }
     io_sync_folder_now(io, folder);
-    rename_swapped(io, folder, bases[0], ".swap", "");
+    /* While there is a .log.swap, recovery takes the plain indexes for the old segment's. */
+    rename_swapped(io, folder, bases[0], 0, 1, ".swap", "");
+    rename_swapped(io, folder, bases[0], 1, files, ".swap", "");
 }
 
 void folder_remove_cleaned(struct io *io, const char *folder, int64_t base)
@@ -173,7 +180,7 @@ void folder_remove_cleaned(struct io *io, const char *folder, int64_t base)
         io_remove(io, io_path(io, "%s.cleaned", segment_path(io, folder, base, swapped_files[i])));
 }
 
-/* Its indexes are left to be rebuilt. */
+/* Its offset and time indexes are left to be rebuilt. */
 static void finish_swap(struct io *io, const char *folder, int64_t base)
 {
     const char *path = segment_path(io, folder, base, ".log.swap");
@@ -194,6 +201,7 @@ static void finish_swap(struct io *io, const char *folder, int64_t base)
     folder_files_free(&files);
     io_sync_folder_now(io, folder);
     io_rename(io, path, segment_path(io, folder, base, ".log"));
+    io_sync_folder_now(io, folder);
 }
 
 /* A .swap is whole, and the segments that it replaces may be gone, unless a .cleaned precedes or
@@ -212,6 +220,9 @@ static bool settle_swaps(struct io *io, const char *folder, const struct listing
             continue;
         if (base < lowest_cleaned && strcmp(suffix, ".log.swap") == 0)
             finish_swap(io, folder, base);
+        else if (base < lowest_cleaned && strcmp(suffix, ".txnindex.swap") == 0)
+            io_rename(io, io_path(io, "%s/%s", folder, file->name),
+                      segment_path(io, folder, base, ".txnindex"));
         else
             io_remove(io, io_path(io, "%s/%s", folder, file->name));
         changed = true;

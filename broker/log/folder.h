@@ -36,6 +36,7 @@ bool offsets_contain(const int64_t *sorted, size_t count, int64_t offset);
 struct folder_files {
     VEC(int64_t) segments;
     VEC(int64_t) snapshots;
+    VEC(int64_t) abort_indexes;
 };
 
 struct folder_files folder_list(struct io *io, const char *folder);
@@ -45,7 +46,8 @@ void folder_files_free(struct folder_files *files);
 
 /* Puts the synced files of the segment bases[0] that end in .cleaned in the place of the segments
  * at bases, by Kafka's steps. */
-void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count);
+void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, size_t count,
+                    bool has_aborts);
 void folder_remove_cleaned(struct io *io, const char *folder, int64_t base);
 
 /* Copies a range of a segment to a file that nothing reads or removes, and returns its path. */

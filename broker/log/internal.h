@@ -72,7 +72,6 @@ struct log {
     bool stalled;     /* The queue waits for room on the disk, or for a descriptor. */
     bool writes_held; /* By a chore that needs the files to stand still. */
     bool being_cleaned;
-    bool has_transactions;
     bool start_moved;
     bool epochs_unsaved;
     bool topic_id_unsaved;
@@ -321,7 +320,8 @@ struct save {
     const char *folder;
     struct segment *segments;
     size_t count;
-    size_t synced_count; /* The indexes of the rest are written, but not synced. */
+    struct aborts aborts; /* Of these segments, in the job's arena. */
+    size_t synced_count;  /* The indexes of the rest are written, but not synced. */
     int64_t recovery_point;
     int64_t written_bytes;
     struct slice epochs;     /* Null if unchanged. */

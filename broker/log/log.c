@@ -230,6 +230,19 @@ bool log_next_producer(const struct log *log, size_t *cursor, struct log_produce
     return true;
 }
 
+bool log_transaction_is_open(const struct log *log, int64_t producer_id, int16_t producer_epoch)
+{
+    const struct producer *producer = map_get(&log->state.producers.by_id, SLICE_OF(producer_id));
+    return producer && producer->epoch == producer_epoch && producer->transaction_start >= 0;
+}
+
+bool log_oldest_transaction(const struct log *log, struct log_transaction *oldest)
+{
+    if (log->state.transactions.open.count)
+        *oldest = log->state.transactions.open.items[0];
+    return log->state.transactions.open.count > 0;
+}
+
 void log_configure(struct log *log, const struct topic_config *config)
 {
     log->config = config;
@@ -249,10 +262,11 @@ void log_observe(struct log *log, struct log_observer observer)
 void log_set_high_watermark(struct log *log, int64_t offset)
 {
     offset = min_i64(max_i64(offset, log->offsets.start), log->offsets.end);
-    if (offset == log->offsets.high_watermark)
-        return;
+    if (offset != log->offsets.high_watermark)
+        log->dir->checkpoints_stale |= 1 << CHECKPOINT_WATERMARK;
     log->offsets.high_watermark = offset;
-    log->dir->checkpoints_stale |= 1 << CHECKPOINT_WATERMARK;
+    log->offsets.last_stable =
+        max_i64(transactions_stable_offset(&log->state.transactions, offset), log->offsets.start);
 }
 
 uint32_t log_generation(const struct log *log)

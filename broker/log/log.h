@@ -1,6 +1,6 @@
 /* One partition's records on disk. State thread only.
  *
- *     start_offset <= high_watermark <= end_offset <= next_offset
+ *     start_offset <= last_stable <= high_watermark <= end_offset <= next_offset
  *
  * Offsets from end_offset up are assigned but not yet written, so readers never see them.
  * Written does not mean synced, unless flush.messages asks for that: then the end offset rises
@@ -19,6 +19,7 @@ struct topic_config;
 
 struct log_offsets {
     int64_t start;
+    int64_t last_stable; /* Every transaction that starts below it has a committed marker. */
     int64_t high_watermark;
     int64_t end;
     int64_t next;
@@ -54,7 +55,7 @@ struct log_appended {
 
 enum append_origin {
     APPEND_FROM_CLIENT,      /* Producer sequences are checked. */
-    APPEND_FROM_COORDINATOR, /* They are not. */
+    APPEND_FROM_COORDINATOR, /* They are not, and the batch may be a marker. */
 };
 
 /* Gives an admitted batch its offsets and epoch, in place, and queues it. A full disk gives
@@ -111,11 +112,21 @@ struct log_query {
     /* A first batch above max_bytes gives no bytes and `more`, unless one of these is set. */
     bool whole_first_batch;
     bool partial_first_batch;
+    bool with_aborted;
+};
+
+struct aborted_txn {
+    int64_t producer_id;
+    int64_t first_offset;
 };
 
 struct log_chunk {
     struct file_range range; /* Within one segment, and in the page cache. The caller unpins it. */
     bool more;               /* Further batches lie below the limit. */
+    int64_t end_offset;      /* Just past its last batch, if it has any. */
+    /* If asked for, the aborted transactions that may have records in it. The caller frees it. */
+    struct aborted_txn *aborted;
+    size_t aborted_count;
 };
 
 /* Never blocks: -EAGAIN means ask log_read_cold(). -ERANGE if offset is outside the log. At or past
@@ -173,3 +184,16 @@ struct log_producer {
 
 /* *cursor starts at 0. False after the last. */
 bool log_next_producer(const struct log *log, size_t *cursor, struct log_producer *described);
+
+/* Transactions, as of the next offset. */
+
+bool log_transaction_is_open(const struct log *log, int64_t producer_id, int16_t producer_epoch);
+
+struct log_transaction {
+    int64_t producer_id;
+    int64_t first_offset;
+    int64_t start_ms; /* Its first batch's timestamp; after a restart, perhaps a later one's. */
+};
+
+/* False if none is open. */
+bool log_oldest_transaction(const struct log *log, struct log_transaction *oldest);

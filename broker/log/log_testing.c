@@ -249,7 +249,10 @@ int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, bool *m
 
 int rig_read_from(struct rig *rig, int64_t offset, struct buf *bytes)
 {
-    struct log_query query = {offset, log_offsets(rig->log)->end, 3000, true, false};
+    struct log_query query = {.offset = offset,
+                              .limit_offset = log_offsets(rig->log)->end,
+                              .max_bytes = 3000,
+                              .whole_first_batch = true};
     for (bool more = true; more;) {
         size_t at = bytes->len;
         int err = rig_read(rig, query, bytes, &more);

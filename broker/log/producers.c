@@ -1,5 +1,7 @@
 #include "log/producers.h"
 
+#include "wire/marker.h"
+
 enum {
     SNAPSHOT_VERSION = 1,
     SNAPSHOT_AT_CRC = 2,
@@ -58,14 +60,18 @@ static int32_t next_sequence(const struct producer *producer, int16_t epoch)
 }
 
 enum kafka_error producers_check(const struct producers *producers,
-                                 const struct batch_header *header, enum append_origin origin,
-                                 struct log_appended *appended)
+                                 const struct batch_header *header, struct slice batch,
+                                 enum append_origin origin, struct log_appended *appended)
 {
     const struct producer *producer = map_get(&producers->by_id, SLICE_OF(header->producer_id));
     if (!producer)
         return KAFKA_NONE; /* It may have expired, so any sequence passes. */
     if (header->producer_epoch < producer->epoch)
         return KAFKA_INVALID_PRODUCER_EPOCH;
+    struct marker marker;
+    if (header->control && marker_read(batch, &marker) &&
+        marker.coordinator_epoch < producer->coordinator_epoch)
+        return KAFKA_TRANSACTION_COORDINATOR_FENCED;
     if (origin == APPEND_FROM_CLIENT) {
         if (header->producer_epoch == producer->epoch &&
             find_first_copy(producer, header, appended))
@@ -99,17 +105,13 @@ static void remember(struct producer *producer, struct producer_batch batch)
     producer->batches[producer->batch_count++] = batch;
 }
 
-void producers_record(struct producers *producers, const struct batch_header *header)
+struct producer *producers_record(struct producers *producers, const struct batch_header *header)
 {
     struct producer *producer = enter_epoch(producers, header->producer_id, header->producer_epoch);
     producer->last_timestamp = header->max_timestamp;
-    if (header->control) {
-        producer->transaction_start = -1;
-        return;
-    }
-    remember(producer, batch_of(header));
-    if (header->transactional && producer->transaction_start < 0)
-        producer->transaction_start = header->base_offset;
+    if (!header->control)
+        remember(producer, batch_of(header));
+    return producer;
 }
 
 void producers_expire(struct producers *producers, int64_t timestamp)

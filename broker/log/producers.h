@@ -37,10 +37,10 @@ static inline const struct producer_batch *producer_last_batch(const struct prod
 
 /* Judges a batch that has a producer id. Fills *appended if it is a retry. */
 enum kafka_error producers_check(const struct producers *producers,
-                                 const struct batch_header *header, enum append_origin origin,
-                                 struct log_appended *appended);
-/* Takes note of a batch that has a producer id and its offsets. */
-void producers_record(struct producers *producers, const struct batch_header *header);
+                                 const struct batch_header *header, struct slice batch,
+                                 enum append_origin origin, struct log_appended *appended);
+/* Takes note of a batch that has a producer id and its offsets, but not of its transaction. */
+struct producer *producers_record(struct producers *producers, const struct batch_header *header);
 /* Forgets those that last wrote at or before the time, unless in a transaction. */
 void producers_expire(struct producers *producers, int64_t timestamp);
 

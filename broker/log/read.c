@@ -32,6 +32,8 @@ int log_read(struct log *log, struct log_query query, struct log_chunk *chunk)
     if (chunk->range.len) {
         chunk->range.file = &segment_use(log, segment)->file;
         shared_file_pin(chunk->range.file);
+        if (query.with_aborted)
+            aborts_collect(&log->state.transactions.aborts, query.offset, chunk);
     }
     return 0;
 }
@@ -86,6 +88,7 @@ static void gather(struct read_job *reading, struct scanner *scanner, struct sca
     const struct log_query *query = &reading->query;
     struct log_chunk *chunk = &reading->chunk;
     chunk->range.position = batch->position;
+    chunk->end_offset = batch->header.last_offset + 1;
     chunk->more = true;
     do {
         const struct batch_header *header = &batch->header;
@@ -94,6 +97,7 @@ static void gather(struct read_job *reading, struct scanner *scanner, struct sca
         } else if (chunk->range.len + header->size <= query->max_bytes ||
                    (!chunk->range.len && query->whole_first_batch)) {
             chunk->range.len += header->size;
+            chunk->end_offset = header->last_offset + 1;
             chunk->more = header->last_offset + 1 < query->limit_offset;
         } else {
             if (!chunk->range.len && query->partial_first_batch)
@@ -140,6 +144,8 @@ static int hand_over(struct read_job *reading)
         return err;
     read->chunk.range.file = &segment->open->file;
     shared_file_pin(read->chunk.range.file);
+    if (read->query.with_aborted)
+        aborts_collect(&log->state.transactions.aborts, read->query.offset, &read->chunk);
     return 0;
 }
 
@@ -204,6 +210,7 @@ static void deliver(void *arg, int err)
         err = -EAGAIN;
     if (err) {
         shared_file_unpin(read->chunk.range.file);
+        free(read->chunk.aborted);
         read->chunk = (struct log_chunk){0};
     }
     read->done(read->arg, err, read->chunk);

@@ -24,6 +24,7 @@ void log_state_free(struct log_state *state)
     VEC_FREE(&state->damage);
     epochs_free(&state->epochs);
     producers_free(&state->producers);
+    transactions_free(&state->transactions);
 }
 
 void damage_report(struct io *io, const char *folder, struct damage *damage)
@@ -78,21 +79,70 @@ static int64_t newest_snapshot(const struct walk *walk)
     return count ? walk->files.snapshots.items[count - 1] : -1;
 }
 
-static void load_producers(struct walk *walk)
+/* From the newest sound snapshot that is not above limit. */
+static void load_snapshot(struct walk *walk, int64_t limit)
 {
     struct buf bytes = {0};
-    while (walk->files.snapshots.count && !walk->io->err) {
-        const char *path = segment_path(walk->io, walk->folder, newest_snapshot(walk), ".snapshot");
+    walk->producers_from = 0;
+    for (size_t i = walk->files.snapshots.count; i-- > 0 && !walk->io->err;) {
+        int64_t offset = walk->files.snapshots.items[i];
+        if (offset > limit)
+            continue;
+        const char *path = segment_path(walk->io, walk->folder, offset, ".snapshot");
         if (io_read_file(walk->io, path, &bytes) &&
-            producers_decode(&walk->state->producers, buf_slice(&bytes)))
+            producers_decode(&walk->state->producers, buf_slice(&bytes))) {
+            walk->producers_from = offset;
             break;
-        if (!walk->io->err)
+        }
+        if (io_remove(walk->io, path))
             io_remark(walk->io, NOTE_WARN, "%s is damaged, and is rebuilt from the log", path);
-        remove_newest_snapshot(walk);
+        VEC_REMOVE(&walk->files.snapshots, i, 1);
     }
     buf_free(&bytes);
-    walk->state->snapshot_offset = newest_snapshot(walk);
-    walk->producers_from = max_i64(newest_snapshot(walk), 0);
+}
+
+/* Those below the snapshot. Returns the base of a segment whose index is damaged, or -1. */
+static int64_t load_aborts(struct walk *walk)
+{
+    const struct folder_files *files = &walk->files;
+    for (size_t i = 0; i < files->segments.count && files->abort_indexes.count; i++) {
+        int64_t base = files->segments.items[i];
+        if (base >= walk->producers_from ||
+            !offsets_contain(files->abort_indexes.items, files->abort_indexes.count, base))
+            continue;
+        const char *path = segment_path(walk->io, walk->folder, base, ".txnindex");
+        int64_t next_base =
+            i + 1 < files->segments.count ? files->segments.items[i + 1] : INT64_MAX;
+        if (!aborts_read(walk->io, path, base, next_base, walk->producers_from,
+                         &walk->state->transactions.aborts)) {
+            io_remark(walk->io, NOTE_WARN, "%s is damaged, and is rebuilt from the log", path);
+            return base;
+        }
+    }
+    return -1;
+}
+
+static void load_producers(struct walk *walk)
+{
+    struct log_state *state = walk->state;
+    for (int64_t limit = INT64_MAX; limit >= 0; limit = load_aborts(walk)) {
+        producers_free(&state->producers);
+        transactions_free(&state->transactions);
+        load_snapshot(walk, limit);
+    }
+    transactions_resume(&state->transactions, &state->producers);
+    state->snapshot_offset = newest_snapshot(walk);
+}
+
+static void write_aborts(struct walk *walk, int64_t base, int64_t next_base)
+{
+    const struct folder_files *files = &walk->files;
+    const char *path = segment_path(walk->io, walk->folder, base, ".txnindex");
+    struct abort_range range = aborts_between(&walk->state->transactions.aborts, base, next_base);
+    if (!range.count &&
+        offsets_contain(files->abort_indexes.items, files->abort_indexes.count, base))
+        io_remove(walk->io, path);
+    aborts_write(walk->io, path, range);
 }
 
 static void take_batch(struct walk *walk, struct segment *segment, const struct scanned *batch)
@@ -104,7 +154,8 @@ static void take_batch(struct walk *walk, struct segment *segment, const struct 
         epochs_assign(&walk->state->epochs, header->leader_epoch,
                       max_i64(header->base_offset, segment->base));
     if (header->last_offset >= walk->producers_from && header->producer_id >= 0)
-        producers_record(&walk->state->producers, header);
+        transactions_record(&walk->state->transactions, &walk->state->producers, header,
+                            batch->bytes);
     walk->recovery->end_offset = header->last_offset + 1;
     walk->recovery->scanned_bytes += (int64_t)header->size;
 }
@@ -188,6 +239,7 @@ static void scan_segment(struct walk *walk, struct segment *segment, int64_t tru
     segment_finish_indexes(segment);
     segment_write_indexes(io, walk->folder, segment, "", true);
     segment_indexes_written(segment, segment);
+    write_aborts(walk, segment->base, next_base);
 }
 
 /* A segment that ends early has lost its tail, unless compaction made the gap. That touches only
@@ -221,7 +273,8 @@ static void load_segment(struct walk *walk, size_t number)
     bool end_known = clean && walk->synced_offset == walk->producers_from;
     int64_t end_offset = last && end_known ? walk->synced_offset : next_base;
     recovery->end_offset = base;
-    if (info.size == 0 && (clean || base == 0) && walk->synced_offset <= base && last)
+    if (info.size == 0 && (clean || base == 0) && walk->synced_offset <= base && last &&
+        !walk->files.abort_indexes.count)
         return;
     if (end_offset <= trusted_offset &&
         (info.size ? index_load_finished(io, walk->folder, segment, end_offset) : !last)) {

@@ -1,13 +1,14 @@
 /* Builds a log's state from its folder, and mends what a crash left there. On a worker. */
 #pragma once
 #include "log/epochs.h"
-#include "log/producers.h"
 #include "log/scanner.h"
+#include "log/transactions.h"
 
 struct log_state {
     VEC(struct segment *) segments; /* Never empty. The last is the active one. */
     struct epochs epochs;
     struct producers producers;
+    struct transactions transactions;
     int64_t snapshot_offset; /* Of the newest on disk, or -1. */
     VEC(struct damage) damage;
 };

@@ -10,6 +10,7 @@ static void raise_start(struct log *log, int64_t offset)
     if (offset <= log->offsets.start)
         return;
     log->offsets.start = offset;
+    log->offsets.last_stable = max_i64(log->offsets.last_stable, offset);
     epochs_cut_start(&log->state.epochs, offset);
     log->epochs_unsaved = log->start_moved = true;
     log->dir->checkpoints_stale |= 1 << CHECKPOINT_START;
@@ -49,6 +50,8 @@ static void drop_segments(struct log *log, size_t count)
     log->shape++;
     raise_start(log, log->state.segments.items[0]->base);
     log_forget_damage(log, 0, log->state.segments.items[0]->base);
+    aborts_replace(&log->state.transactions.aborts, 0, log->state.segments.items[0]->base,
+                   (struct abort_range){0});
     log_want(log, CHORE_REMOVE);
 }
 

@@ -92,6 +92,15 @@ static void plan_snapshot(struct job *job, struct log *log, struct save *save)
         save->stale_snapshot = newest;
 }
 
+static void plan_aborts(struct job *job, const struct log *log, struct save *save)
+{
+    struct abort_range range = aborts_between(&log->state.transactions.aborts,
+                                              save->segments[0].base, save->recovery_point);
+    save->aborts.entries.items = ARENA_NEW(&job->io.arena, struct abort_entry, range.count);
+    for (size_t i = 0; i < range.count; i++)
+        save->aborts.entries.items[save->aborts.entries.count++] = range.entries[i];
+}
+
 struct save save_plan(struct job *job, struct log *log, bool everything)
 {
     size_t first = log_segment_at(log, log->recovery_point);
@@ -117,6 +126,8 @@ struct save save_plan(struct job *job, struct log *log, bool everything)
         save.topic_id = log->topic_id;
     for (size_t i = 0; i < save.count; i++)
         save.segments[i] = job_copy_segment(job, log->state.segments.items[first + i]);
+    if (save.synced_count)
+        plan_aborts(job, log, &save);
     if (save.synced_count || save.segments[0].snapshot.len)
         plan_snapshot(job, log, &save);
     if (log->epochs_unsaved && save.synced_count) {
@@ -138,6 +149,10 @@ void save_write(struct io *io, const struct save *save)
     for (size_t i = 0; i < save->count; i++) {
         const struct segment *segment = &save->segments[i];
         segment_write_indexes(io, save->folder, segment, "", i < save->synced_count);
+        int64_t end_offset = i + 1 < save->count ? segment[1].base : INT64_MAX;
+        if (i < save->synced_count && save->aborts.entries.count)
+            aborts_write(io, segment_path(io, save->folder, segment->base, ".txnindex"),
+                         aborts_between(&save->aborts, segment->base, end_offset));
         write_snapshot(io, save->folder, segment->base, buf_slice(&segment->snapshot));
     }
     write_snapshot(io, save->folder, save->recovery_point, save->snapshot);

@@ -83,6 +83,7 @@ bool tail_find(struct tail *tail, int64_t segment_base, struct log_query query,
         chunk->range.len = (size_t)(mark_at(tail, end - 1)->end_position - position);
     else if (query.partial_first_batch)
         chunk->range.len = (size_t)max_bytes;
+    chunk->end_offset = segment_base + mark_at(tail, end - (end > first))->last_offset + 1;
     chunk->more = end == first || (int64_t)mark_at(tail, end - 1)->last_offset + 1 < limit;
     return true;
 }
