@@ -124,6 +124,7 @@ static int run(const struct arguments *arguments)
     }
     process.os->note_level = config->odradek_log_level;
     config_note_remarks(config, process.os);
+    loop_ask_for_prompt_wakeups();
     loop_on_signal(process.os, SIGTERM, on_stop_signal, &process);
     loop_on_signal(process.os, SIGINT, on_stop_signal, &process);
     process.broker = broker_start(process.os, config, on_broker_exit, &process);

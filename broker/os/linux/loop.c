@@ -1,8 +1,10 @@
 #include "os/linux/loop.h"
 
 #include <limits.h>
+#include <linux/sched.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -200,6 +202,30 @@ static void prepare_process(void)
     INVARIANT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
     limit.rlim_cur = limit.rlim_max;
     (void)setrlimit(RLIMIT_NOFILE, &limit); /* If refused, file_descriptor_limit() shows it. */
+}
+
+/* The kernel's struct sched_attr, which glibc lacks before 2.41. */
+struct scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns;
+    uint64_t deadline_ns;
+    uint64_t period_ns;
+};
+
+void loop_ask_for_prompt_wakeups(void)
+{
+    struct scheduling own = {0};
+    /* The flag keeps the short slice from workers, but would also drop a raised priority. */
+    if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) || own.policy != SCHED_NORMAL ||
+        own.nice < 0)
+        return;
+    own.flags = SCHED_FLAG_RESET_ON_FORK;
+    own.slice_ns = 200 * 1000;
+    (void)syscall(SYS_sched_setattr, 0, &own, 0);
 }
 
 struct os *loop_new(struct problem *problem)

@@ -38,3 +38,7 @@ int watch_start(struct watch *watch, int fd, unsigned states);
 void watch_want(struct watch *watch, unsigned states);
 /* Call it before the descriptor is closed. No callback follows. Accepts a stopped one. */
 void watch_stop(struct watch *watch);
+
+/* A hint, which Linux heeds from 6.12 on: this thread's share of the CPU stays the same, but comes
+ * in short slices, so that on waking it goes ahead of threads that compute for long. */
+void loop_ask_for_prompt_wakeups(void);
