@@ -8,19 +8,9 @@ from confluent_kafka import KafkaException, TopicPartition
 
 from harness import clients, wait_until
 from harness.history import Seen
-from harness.load import IMPATIENT
 
 _MEMBERS = 2
 _TURN_S = 0.3
-_SETTINGS = {
-    **IMPATIENT,
-    "group.id": "chaos",
-    "session.timeout.ms": 6000,
-    "heartbeat.interval.ms": 500,
-    "max.poll.interval.ms": 30_000,
-    "fetch.wait.max.ms": 300,
-    "coordinator.query.interval.ms": 1000,
-}
 
 
 class Group:
@@ -55,7 +45,7 @@ class Group:
         wait_until(lambda: not any(m.is_alive() for m in self._members), "the group to leave")
 
     def _run_member(self, bootstrap: str) -> None:
-        client = clients.consumer(bootstrap, _SETTINGS)
+        client = clients.consumer(bootstrap, {**clients.IMPATIENT_MEMBER, "group.id": "chaos"})
         uncommitted: dict[int, int] = {}
         client.subscribe([self._topic], on_revoke=lambda *_: uncommitted.clear())
         while not self._stopping.wait(_TURN_S):

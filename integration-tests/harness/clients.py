@@ -19,6 +19,20 @@ QUICK_RECOVERY: dict[str, object] = {
     "topic.metadata.refresh.interval.ms": 1000,
     "log_level": 2,
 }
+# These give up on a frozen or cut-off broker soon.
+IMPATIENT = {
+    "socket.timeout.ms": 3000,
+    "socket.connection.setup.timeout.ms": 3000,
+}
+IMPATIENT_WRITER = {**IMPATIENT, "request.timeout.ms": 2500}
+IMPATIENT_MEMBER = {
+    **IMPATIENT,
+    "session.timeout.ms": 6000,
+    "heartbeat.interval.ms": 500,
+    "max.poll.interval.ms": 30_000,
+    "fetch.wait.max.ms": 300,
+    "coordinator.query.interval.ms": 1000,
+}
 
 
 def producer(bootstrap: str, settings: ClientSettings = None) -> Any:

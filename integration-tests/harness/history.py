@@ -21,11 +21,10 @@ class History:
     # The values of idempotent writers, in the order sent. Others' retries may repeat and reorder.
     in_order: list[list[bytes]] = field(default_factory=list)
     acknowledged: list[Seen] = field(default_factory=list)
-    read: list[Seen] = field(default_factory=list)
 
     def violations(self, logs: Sequence[Log]) -> list[str]:
         """Compares with the final log of each partition. Empty if every promise was kept."""
-        found = list(_misplaced("acknowledged", self.acknowledged, logs))
+        found = list(misplaced("acknowledged", self.acknowledged, logs))
         sent = set(self.sent)
         for partition, log in enumerate(logs):
             if list(log) != list(range(len(log))):
@@ -39,12 +38,17 @@ class History:
         """A reader may be given a record twice, but may not miss one or see one that is gone."""
         missed = {seen.value for seen in self.acknowledged} - {seen.value for seen in read}
         return [
-            *_misplaced("read", read, logs),
+            *misplaced("read", read, logs),
             *(f"{value!r:.40} was acknowledged and never read" for value in sorted(missed)),
         ]
 
 
-def _misplaced(how: str, events: Iterable[Seen], logs: Sequence[Log]) -> Iterable[str]:
+def raise_on(violations: Iterable[str]) -> None:
+    found = list(violations)
+    assert not found, f"{len(found)} violations:\n" + "\n".join(found[:20])
+
+
+def misplaced(how: str, events: Iterable[Seen], logs: Sequence[Log]) -> Iterable[str]:
     stored = [set(log.values()) for log in logs]
     for partition, offset, value in events:
         if offset is None:

@@ -2,14 +2,15 @@
 
 import itertools
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any, Iterable, Sequence
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
 from harness import clients
 from harness.cluster import Cluster
-from harness.history import History, Log, Seen
+from harness.history import History, Log, Seen, raise_on
 from harness.records import CODECS
 from harness.waiting import TIMEOUT_S, wait_until
 
@@ -17,13 +18,47 @@ PLAIN_WRITER = {"enable.idempotence": False}
 IDEMPOTENT_WRITER = {"enable.idempotence": True}
 
 _MAX_UNACKNOWLEDGED = 500
-# Give up on a frozen or cut-off broker soon, but never on a record.
-IMPATIENT = {"socket.timeout.ms": 3000, "socket.connection.setup.timeout.ms": 3000}
-_PERSISTENT_WRITER = {**IMPATIENT, "request.timeout.ms": 2500, "message.timeout.ms": 0}
 
 
-def _raise_on(violations: list[str]) -> None:
-    assert not violations, f"{len(violations)} violations:\n" + "\n".join(violations[:20])
+class Reader:
+    """Reads what is committed in a topic, from its start, until stop()."""
+
+    def __init__(self, bootstrap: str, topic: str, partitions: int) -> None:
+        self.read: list[Seen] = []
+        self._stopping = threading.Event()
+        self._thread = ThreadPoolExecutor(1).submit(self._run, bootstrap, topic, partitions)
+
+    def wait_read(self, values: Iterable[bytes], timeout_s: float = TIMEOUT_S) -> None:
+        unread = set(values)
+        checked = 0
+
+        def all_read() -> bool:
+            nonlocal checked
+            self.raise_on_failure()
+            fresh = self.read[checked:]
+            checked += len(fresh)
+            unread.difference_update(seen.value for seen in fresh)
+            return not unread
+
+        wait_until(all_read, "the reader to see the records", timeout_s)
+
+    def raise_on_failure(self) -> None:
+        if self._thread.done():
+            self._thread.result()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.result()
+
+    def _run(self, bootstrap: str, topic: str, partitions: int) -> None:
+        client = clients.consumer(bootstrap, {**clients.IMPATIENT, "fetch.wait.max.ms": 200})
+        client.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in range(partitions)])
+        with closing(client):
+            while not self._stopping.is_set():
+                for message in client.consume(1000, 0.05):
+                    if not message.error():
+                        seen = Seen(message.partition(), message.offset(), message.value())
+                        self.read.append(seen)
 
 
 class Load:
@@ -41,30 +76,31 @@ class Load:
         self.history = History()
         self.partitions = range(len(cluster.znodes.children(f"/brokers/topics/{topic}/partitions")))
         self._interval_s = interval_s
-        self._logs: list[Log] = []
+        self.logs: list[Log] = []  # As verify() found them.
         self._bootstrap = ",".join(broker.address for broker in cluster.brokers)
         self._stop_writing = threading.Event()
-        self._stop_all = threading.Event()
+        self._abandoned = threading.Event()
         # The latest acknowledged value's place in history.sent, by writer and partition.
         self._progress = {(w, p): -1 for w in range(len(writers)) for p in self.partitions}
-        self._threads = ThreadPoolExecutor(len(writers) + 1)
+        self._threads = ThreadPoolExecutor(len(writers))
         self._writers = [self._threads.submit(self._write, *w) for w in enumerate(writers)]
-        self._reader: Future[None] = self._threads.submit(self._read)
+        self._reader = Reader(self._bootstrap, topic, len(self.partitions))
 
     def __enter__(self) -> "Load":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop_writing.set()
-        self._stop_all.set()
+        self._abandoned.set()
         self._threads.shutdown()
+        self._reader.stop()
 
     def wait_progress(self, timeout_s: float = TIMEOUT_S) -> None:
         """Waits until, in every partition, writes sent from now on are acknowledged and read."""
         sent = len(self.history.sent)
 
         def stalled() -> list[tuple[int, int]]:
-            self._raise_client_failure()
+            self._raise_writer_failure()
             return [key for key, latest in self._progress.items() if latest < sent]
 
         try:
@@ -77,50 +113,42 @@ class Load:
         """Stops writing, lets the cluster settle, and checks the history and the replicas."""
         self._stop_writing.set()
         wait_until(lambda: all(w.done() for w in self._writers), "the last writes", 2 * TIMEOUT_S)
+        self._raise_writer_failure()
         self._wait_read(TIMEOUT_S)
-        self._stop_all.set()
-        self._reader.result()
+        self._reader.stop()
         bootstrap = self.cluster.bootstrap
-        self._logs = [clients.consume(bootstrap, self.topic, p) for p in self.partitions]
-        _raise_on(self.history.violations(self._logs))
-        self.verify_reader(self.history.read)
+        self.logs = [clients.consume(bootstrap, self.topic, p) for p in self.partitions]
+        raise_on(self.history.violations(self.logs))
+        self.verify_reader(self._reader.read)
         for partition in self.partitions:
             self.cluster.wait_identical(self.topic, partition)
 
     def verify_reader(self, read: Sequence[Seen]) -> None:
         """After verify(): checks what a reader of the whole topic was given."""
-        _raise_on(self.history.reader_violations(read, self._logs))
+        raise_on(self.history.reader_violations(read, self.logs))
 
     def acknowledged_ends(self) -> dict[int, int]:
         """The offset after the last acknowledged record, for partitions written to of late."""
         ends: dict[int, int] = {}
-        for partition, offset, _ in self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]:
+        for partition, offset, _ in self._latest_acknowledged():
             if offset is not None:
                 ends[partition] = max(ends.get(partition, 0), offset + 1)
         return ends
 
+    def _latest_acknowledged(self) -> list[Seen]:
+        return self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]
+
     def _wait_read(self, timeout_s: float) -> None:
-        unread = {seen.value for seen in self.history.acknowledged[-_MAX_UNACKNOWLEDGED:]}
-        checked = 0
+        self._reader.wait_read((seen.value for seen in self._latest_acknowledged()), timeout_s)
 
-        def all_read() -> bool:
-            nonlocal checked
-            self._raise_client_failure()
-            fresh = self.history.read[checked:]
-            checked += len(fresh)
-            unread.difference_update(seen.value for seen in fresh)
-            return not unread
-
-        wait_until(all_read, "the reader to see the acknowledged records", timeout_s)
-
-    def _raise_client_failure(self) -> None:
-        for client in (*self._writers, self._reader):
-            if client.done():
-                client.result()
+    def _raise_writer_failure(self) -> None:
+        for writer in self._writers:
+            if writer.done():
+                writer.result()
 
     def _write(self, writer: int, settings: dict[str, Any]) -> None:
-        codec = {"compression.type": CODECS[writer % len(CODECS)]}
-        client = clients.producer(self._bootstrap, {**_PERSISTENT_WRITER, **codec, **settings})
+        own = {"compression.type": CODECS[writer % len(CODECS)], "message.timeout.ms": 0}
+        client = clients.producer(self._bootstrap, {**clients.IMPATIENT_WRITER, **own, **settings})
         own_values: list[bytes] = []
         if settings.get("enable.idempotence"):
             self.history.in_order.append(own_values)
@@ -145,17 +173,5 @@ class Load:
                 own_values.append(value)
                 partition = number % len(self.partitions)
                 client.produce(self.topic, value, partition=partition, callback=delivered)
-        while places and not self._stop_all.is_set():
+        while places and not self._abandoned.is_set():
             client.poll(0.05)
-
-    def _read(self) -> None:
-        client = clients.consumer(self._bootstrap, {**IMPATIENT, "fetch.wait.max.ms": 200})
-        client.assign([TopicPartition(self.topic, p, OFFSET_BEGINNING) for p in self.partitions])
-        try:
-            while not self._stop_all.is_set():
-                for message in client.consume(1000, 0.05):
-                    if not message.error():
-                        seen = Seen(message.partition(), message.offset(), message.value())
-                        self.history.read.append(seen)
-        finally:
-            client.close()
