@@ -12,6 +12,8 @@
 #include "net/server.h"
 #include "os/note.h"
 #include "txn/producer_ids.h"
+#include "txn/txns.h"
+#include "txn/verifier.h"
 
 enum phase {
     STARTING,
@@ -61,7 +63,7 @@ static void free_parts(void *arg)
     net_destroy(&broker->net);
     free(broker->cluster_id);
     if (!life->status)
-        note_info(broker->os, "Stopped");
+        note_info(broker->os, "stopped");
 
     struct life ended = *life;
     free(life);
@@ -87,7 +89,7 @@ static void on_store_closed(void *arg, int err)
 {
     struct life *life = arg;
     if (err) {
-        note_error(life->broker.os, "Cannot close the logs: %s; the next start will recover them",
+        note_error(life->broker.os, "cannot close the logs: %s; the next start will recover them",
                    os_error_text(err));
         life->status = 1;
     }
@@ -103,6 +105,8 @@ static void close_doors(void *arg)
         controller_free(broker->controller);
     if (broker->topic_creator)
         topic_creator_free(broker->topic_creator);
+    verifier_free(broker->verifier);
+    txns_free(broker->txns);
     groups_free(broker->groups);
     producer_ids_free(broker->producer_ids);
     if (broker->live_config)
@@ -152,7 +156,7 @@ void broker_stop(struct broker *broker)
         stop_now(life);
         return;
     }
-    note_info(broker->os, "Stopping: handing leadership over first");
+    note_info(broker->os, "stopping: handing leadership over first");
     life->phase = HANDING_OVER;
     handover_start(life->handover, stop_now, life);
 }
@@ -169,7 +173,7 @@ static void on_dir_failed(void *arg, const char *path, size_t dirs_left)
     struct life *life = arg;
     if (!dirs_left) {
         struct problem problem;
-        problem_set(&problem, "Stopping, as no log directory is left; mend the disk under %s",
+        problem_set(&problem, "stopping, as no log directory is left; mend the disk under %s",
                     path);
         on_fatal(life, &problem);
     } else if (life->phase == SERVING || life->phase == HANDING_OVER) {
@@ -183,7 +187,7 @@ static void note_listeners(const struct broker *broker)
     VEC_EACH (listener, &broker->config->listeners)
         buf_printf(&text, "%s%s://%s:%d", text.len ? ", " : "", listener->name, listener->host,
                    listener->port);
-    note_info(broker->os, "Broker %d is serving on %s", broker->config->broker_id, buf_text(&text));
+    note_info(broker->os, "broker %d is serving on %s", broker->config->broker_id, buf_text(&text));
     buf_free(&text);
 }
 
@@ -229,6 +233,10 @@ static void build_serving_parts(struct life *life)
                                   broker->live_config, broker->zk);
     broker->producer_ids =
         producer_ids_new(&broker->net, config, &broker->metadata, broker->membership);
+    broker->txns =
+        txns_start(&broker->net, config, &broker->metadata, broker->replicas, broker->zk);
+    broker->verifier =
+        verifier_new(&broker->net, config, &broker->metadata, broker->replicas, broker->txns);
     broker->fetch_sessions = fetch_sessions_new(broker->os, config);
     broker->dispatcher = dispatcher_new(broker);
 }

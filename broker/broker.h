@@ -21,6 +21,8 @@ struct broker {
     struct controller *controller;
     struct groups *groups;
     struct producer_ids *producer_ids;
+    struct txns *txns;
+    struct verifier *verifier;
     struct fetch_sessions *fetch_sessions;
     struct dispatcher *dispatcher;
 };

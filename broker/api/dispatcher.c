@@ -9,6 +9,7 @@ enum {
     PIPELINED_REQUEST_LIMIT = 1024,
     /* A request that waits must not pin the shared landing buffer for so few bytes. */
     COPIED_FRAME_BYTES = 64 * 1024,
+    REMEMBERED_BROKER_LIMIT = 4096,
 };
 
 struct dispatcher {
@@ -16,11 +17,19 @@ struct dispatcher {
     size_t requests;
     size_t produce_bytes; /* Of those under way. */
     struct list over_budget;
+    uint64_t clients_served;
+    struct map newest_connections; /* Of brokers, by client id. */
+};
+
+struct newest_connection {
+    uint64_t client_number;
+    char client_id[];
 };
 
 struct client {
     struct dispatcher *dispatcher;
     struct connection *connection;
+    uint64_t number;      /* Rises in the order of accepting. */
     struct list requests; /* Oldest first. */
     size_t request_count;
     struct list over_budget_link;
@@ -110,6 +119,24 @@ void request_reads_uncommitted(struct request *request)
 {
     if (request->client)
         request->client->connection->reads_uncommitted = true;
+}
+
+bool request_is_superseded(struct request *request)
+{
+    struct map *all = &request->broker->dispatcher->newest_connections;
+    struct slice id = request->client_id;
+    struct newest_connection *newest = map_get(all, id);
+    if (!newest) {
+        if (!slice_starts_with(id, SLICE("broker-")) || all->count == REMEMBERED_BROKER_LIMIT)
+            return false;
+        newest = xcalloc(1, sizeof *newest + id.len);
+        memcpy(newest->client_id, id.data, id.len);
+        map_add(all, (struct slice){newest->client_id, id.len}, newest);
+    }
+    if (request->client->number < newest->client_number)
+        return true;
+    newest->client_number = request->client->number;
+    return false;
 }
 
 /* Only producers wait for the budget: replication is what frees it. */
@@ -249,6 +276,7 @@ void dispatcher_serve(void *arg, struct connection *connection)
     struct client *client = NEW(struct client);
     client->dispatcher = arg;
     client->connection = connection;
+    client->number = ++client->dispatcher->clients_served;
     list_init(&client->requests);
     connection->handler = (struct connection_handler){on_frame, on_close, client};
 }
@@ -263,6 +291,11 @@ struct dispatcher *dispatcher_new(struct broker *broker)
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
-    INVARIANT(!dispatcher || dispatcher->requests == 0);
+    if (!dispatcher)
+        return;
+    INVARIANT(dispatcher->requests == 0);
+    MAP_EACH (newest, &dispatcher->newest_connections, struct newest_connection)
+        free(newest);
+    map_free(&dispatcher->newest_connections);
     free(dispatcher);
 }

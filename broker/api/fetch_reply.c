@@ -33,7 +33,7 @@ static void describe(const struct request *request, const struct fetch_entry *en
     out->diverging_epoch.epoch = view->diverging.epoch;
     out->diverging_epoch.end_offset = view->diverging.end_offset;
     out->preferred_read_replica = view->preferred_replica;
-    if (in->isolation_level == READ_UNCOMMITTED || view->error)
+    if (in->isolation_level == READ_UNCOMMITTED && !view->error)
         out->aborted_transactions_count = -1;
 
     out->records.bytes = buf_slice(&entry->converted);

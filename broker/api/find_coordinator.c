@@ -22,32 +22,40 @@ static struct find_coordinator_response_coordinator refusal(enum kafka_error err
         .node_id = NO_BROKER, .port = -1, .error_code = error, .error_message = message};
 }
 
-static struct find_coordinator_response_coordinator create_offsets_topic(struct broker *broker)
+static struct find_coordinator_response_coordinator create_topic(struct request *request,
+                                                                 const char *topic)
 {
-    enum kafka_error error = topic_creator_auto_create(broker->topic_creator, SLICE(OFFSETS_TOPIC));
+    enum kafka_error error =
+        topic_creator_auto_create(request->broker->topic_creator, slice_from(topic));
+    const char *setting = strcmp(topic, OFFSETS_TOPIC) == 0
+                              ? "offsets.topic.replication.factor"
+                              : "transaction.state.log.replication.factor";
     return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
                    error == KAFKA_INVALID_REPLICATION_FACTOR
-                       ? SLICE(OFFSETS_TOPIC " cannot be created yet. Start more brokers, or "
-                                             "lower offsets.topic.replication.factor.")
-                       : SLICE(OFFSETS_TOPIC " is being created. Try again."));
+                       ? arena_printf(&request->arena,
+                                      "%s cannot be created yet. Start more brokers, or lower %s.",
+                                      topic, setting)
+                       : arena_printf(&request->arena, "%s is being created. Try again.", topic));
 }
 
 static struct find_coordinator_response_coordinator
-find_for_group(struct broker *broker, const struct request *request, struct slice group_id)
+find_in_topic(struct request *request, const char *topic_name, struct slice key)
 {
-    const struct topic_metadata *topic = metadata_topic(&broker->metadata, SLICE(OFFSETS_TOPIC));
+    struct broker *broker = request->broker;
+    const struct topic_metadata *topic = metadata_topic(&broker->metadata, slice_from(topic_name));
     if (!topic || !topic->partitions.count)
-        return create_offsets_topic(broker);
+        return create_topic(request, topic_name);
 
-    int32_t index = java_partition_for(group_id, (int32_t)topic->partitions.count);
+    int32_t index = java_partition_for(key, (int32_t)topic->partitions.count);
     const struct partition_metadata *partition = topic->partitions.items[index];
     const struct broker_address *address =
         partition ? metadata_address(&broker->metadata, partition->leader, request->listener->name)
                   : NULL;
     if (!address)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
-                       SLICE("The group's partition of " OFFSETS_TOPIC
-                             " has no leader on this listener. Try again."));
+                       arena_printf(&request->arena,
+                                    "%s-%d has no leader on this listener. Try again.", topic_name,
+                                    index));
     return (struct find_coordinator_response_coordinator){
         .node_id = partition->leader,
         .host = slice_from(address->host),
@@ -56,27 +64,26 @@ find_for_group(struct broker *broker, const struct request *request, struct slic
     };
 }
 
-static struct find_coordinator_response_coordinator
-find(struct broker *broker, const struct request *request, struct slice key)
+static struct find_coordinator_response_coordinator find(struct request *request, struct slice key)
 {
     const struct find_coordinator_request *in = request->body;
     if (in->key_type == KEY_OF_GROUP)
-        return find_for_group(broker, request, key);
+        return find_in_topic(request, OFFSETS_TOPIC, key);
     if (in->key_type == KEY_OF_TRANSACTION)
-        return refusal(KAFKA_UNSUPPORTED_VERSION,
-                       SLICE("This broker has no transactions. Unset transactional.id."));
+        return find_in_topic(request, TRANSACTION_TOPIC, key);
     if (in->key_type == KEY_OF_SHARE && request->version >= FIRST_VERSION_WITH_SHARES)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
                        SLICE("This broker has no share groups. Use a consumer group."));
-    return refusal(KAFKA_INVALID_REQUEST, SLICE("The key type is unknown. Use 0 for a group."));
+    return refusal(KAFKA_INVALID_REQUEST,
+                   SLICE("The key type is unknown. Use 0 for a group, or 1 for a transaction."));
 }
 
-void handle_find_coordinator(struct broker *broker, struct request *request)
+void handle_find_coordinator(UNUSED struct broker *broker, struct request *request)
 {
     const struct find_coordinator_request *in = request->body;
     struct find_coordinator_response *out = request->response;
     if (request->version < FIRST_VERSION_WITH_KEYS) {
-        struct find_coordinator_response_coordinator found = find(broker, request, in->key);
+        struct find_coordinator_response_coordinator found = find(request, in->key);
         out->error_code = found.error_code;
         out->error_message = found.error_message;
         out->node_id = found.node_id;
@@ -87,7 +94,7 @@ void handle_find_coordinator(struct broker *broker, struct request *request)
             WIRE_ARRAY(&request->arena, out, coordinators, find_coordinator_response_coordinator,
                        in->coordinator_keys_count);
         WIRE_EACH (key, in, coordinator_keys) {
-            *found = find(broker, request, *key);
+            *found = find(request, *key);
             found++->key = *key;
         }
     }

@@ -46,3 +46,36 @@ FORWARD(handle_offset_delete, groups_delete_offsets)
 FORWARD(handle_describe_groups, groups_describe)
 FORWARD(handle_list_groups, groups_list)
 FORWARD(handle_delete_groups, groups_delete)
+
+struct transactional_commit {
+    struct verification verification;
+    struct request *request;
+};
+
+static void on_verified(struct verification *verification, enum kafka_error error)
+{
+    struct request *request =
+        CONTAINER_OF(verification, struct transactional_commit, verification)->request;
+    groups_commit_in_transaction(request->broker->groups, call_of(request), error);
+}
+
+void handle_txn_offset_commit(struct broker *broker, struct request *request)
+{
+    const struct txn_offset_commit_request *in = request->body;
+    struct transactional_commit *commit =
+        ARENA_NEW(&request->arena, struct transactional_commit, 1);
+    commit->request = request;
+    commit->verification = (struct verification){
+        .transactional_id = in->transactional_id,
+        .producer_id = in->producer_id,
+        .producer_epoch = in->producer_epoch,
+        .topic = SLICE(OFFSETS_TOPIC),
+        .done = on_verified,
+    };
+    enum kafka_error error =
+        groups_locate(broker->groups, in->group_id, &commit->verification.index);
+    if (error)
+        on_verified(&commit->verification, error);
+    else
+        verifier_check(broker->verifier, &commit->verification);
+}

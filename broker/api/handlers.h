@@ -36,6 +36,15 @@ request_handler handle_list_groups;
 request_handler handle_delete_groups;
 request_handler handle_init_producer_id;
 
+/* Transactions. */
+request_handler handle_add_partitions_to_txn;
+request_handler handle_add_offsets_to_txn;
+request_handler handle_txn_offset_commit;
+request_handler handle_end_txn;
+request_handler handle_write_txn_markers;
+request_handler handle_describe_transactions;
+request_handler handle_list_transactions;
+
 /* Settings and access. */
 request_handler handle_describe_configs;
 request_handler handle_alter_configs;

@@ -24,13 +24,13 @@ static enum kafka_error check_epochs(struct request *request, int64_t broker_epo
     const char *name = wire_api_find(request->api->key)->name;
     int64_t own_epoch = membership_epoch(broker->membership);
     if (broker_epoch != -1 && broker_epoch < own_epoch) {
-        note_info(broker->os, "Ignoring a %s for broker epoch %lld, as ours is %lld", name,
+        note_info(broker->os, "ignoring a %s for broker epoch %lld, as ours is %lld", name,
                   (long long)broker_epoch, (long long)own_epoch);
         return KAFKA_STALE_BROKER_EPOCH;
     }
     if (controller_epoch < broker->metadata.controller_epoch) {
         note_info(broker->os,
-                  "Ignoring a %s from broker %d at controller epoch %d, as epoch %d has begun",
+                  "ignoring a %s from broker %d at controller epoch %d, as epoch %d has begun",
                   name, controller_id, controller_epoch, broker->metadata.controller_epoch);
         return KAFKA_STALE_CONTROLLER_EPOCH;
     }

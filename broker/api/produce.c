@@ -5,10 +5,12 @@
 #include "config/topic_name.h"
 #include "replica/commit.h"
 #include "replica/partition.h"
+#include "txn/verifier.h"
 #include "wire/admit.h"
 
 enum {
-    FIRST_VERSION_WITH_STORAGE_ERROR = 4
+    FIRST_VERSION_WITH_STORAGE_ERROR = 4,
+    FIRST_VERSION_WITH_ABORTABLE = 11,
 };
 
 /* One partition's share of the request. */
@@ -29,6 +31,7 @@ struct produce {
     int32_t timeout_ms;
     struct write *writes;
     size_t write_count;
+    size_t unappended;
     size_t waiting;
 };
 
@@ -74,8 +77,7 @@ static void add_redirects(struct request *request)
 static void finish_unacknowledged(struct produce *produce)
 {
     struct request *request = produce->request;
-    WRITES_EACH(write, produce)
-    {
+    WRITES_EACH (write, produce) {
         if (!write->out->error_code)
             continue;
         struct slice reason = arena_printf(
@@ -102,15 +104,16 @@ static void on_commit(struct commit_wait *wait, enum kafka_error error)
     struct write *write = CONTAINER_OF(wait, struct write, wait);
     if (error)
         refuse(write, error, SLICE_NULL);
-    if (--write->produce->waiting == 0)
+    if (--write->produce->waiting == 0 && !write->produce->unappended)
         finish(write->produce);
 }
 
 static struct slice explain_append_error(const struct write *write, enum kafka_error error)
 {
-    const struct leader *leader = &write->partition->leader;
+    const struct leader *leader;
     switch (error) {
     case KAFKA_NOT_ENOUGH_REPLICAS:
+        leader = &write->partition->leader;
         return arena_printf(&write->produce->request->arena,
                             "Only %d of %d replicas are in sync, and min.insync.replicas is %d. "
                             "Bring the others back; nothing was written.",
@@ -121,6 +124,8 @@ static struct slice explain_append_error(const struct write *write, enum kafka_e
                      "Send the missing batches first, or get a new producer epoch.");
     case KAFKA_INVALID_PRODUCER_EPOCH:
         return SLICE("The producer's epoch is older than the one stored. Get a new one.");
+    case KAFKA_INVALID_TXN_STATE:
+        return SLICE("The producer has an open transaction here, and the batch is not part of it.");
     case KAFKA_RECORD_LIST_TOO_LARGE:
         return SLICE("The batch is larger than the topic's segment.bytes. Send smaller batches.");
     case KAFKA_STORAGE_ERROR:
@@ -155,17 +160,89 @@ static void append(struct write *write)
                       produce->timeout_ms, on_commit);
 }
 
-static void append_all(struct produce *produce)
+static bool find_partition(struct write *write)
 {
-    WRITES_EACH(write, produce)
-    {
-        if (!write->out->error_code)
-            append(write);
+    enum kafka_error error;
+    write->partition = replicas_find_leader(write->produce->request->broker->replicas, write->topic,
+                                            write->out->index, &error);
+    if (error)
+        refuse(write, error, SLICE_NULL);
+    return !error;
+}
+
+static void count_appended(struct produce *produce)
+{
+    if (--produce->unappended)
+        return;
+    WRITES_EACH (write, produce)
         blob_unref(write->batch.owner);
-    }
     request_queued(produce->request);
     if (!produce->waiting)
         finish(produce);
+}
+
+struct transactional_write {
+    struct verification verification;
+    struct write *write;
+};
+
+static void on_verified(struct verification *verification, enum kafka_error error)
+{
+    struct write *write =
+        CONTAINER_OF(verification, struct transactional_write, verification)->write;
+    if (error == KAFKA_TRANSACTION_ABORTABLE &&
+        write->produce->request->version < FIRST_VERSION_WITH_ABORTABLE)
+        error = KAFKA_INVALID_TXN_STATE;
+
+    if (error == KAFKA_COORDINATOR_NOT_AVAILABLE)
+        refuse(write, KAFKA_NOT_ENOUGH_REPLICAS, /* The one that every client retries. */
+               SLICE("The transaction's coordinator is busy or away. Try again."));
+    else if (error == KAFKA_TRANSACTION_ABORTABLE || error == KAFKA_INVALID_TXN_STATE)
+        refuse(write, error,
+               SLICE("The partition is not part of an open transaction. Abort, and "
+                     "add the partition to the next one first."));
+    else if (error)
+        refuse(write, error, explain_append_error(write, error));
+    else if (find_partition(write))
+        append(write);
+    count_appended(write->produce);
+}
+
+static void verify_and_append(struct write *write)
+{
+    struct request *request = write->produce->request;
+    const struct produce_request *in = request->body;
+    if (!in->transactional_id.data) {
+        refuse(write, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+               SLICE("The batch is transactional, but the request has no transactional id."));
+        return;
+    }
+    struct transactional_write *held = ARENA_NEW(&request->arena, struct transactional_write, 1);
+    held->write = write;
+    held->verification = (struct verification){
+        .transactional_id = in->transactional_id,
+        .producer_id = load_i64(write->batch.data + BATCH_AT_PRODUCER_ID),
+        .producer_epoch = load_i16(write->batch.data + BATCH_AT_PRODUCER_EPOCH),
+        .topic = write->topic,
+        .index = write->out->index,
+        .done = on_verified,
+    };
+    write->produce->unappended++;
+    verifier_check(request->broker->verifier, &held->verification);
+}
+
+static void append_all(struct produce *produce)
+{
+    produce->unappended = 1;
+    WRITES_EACH (write, produce) {
+        if (write->out->error_code)
+            continue;
+        if (load_i16(write->batch.data + BATCH_AT_ATTRIBUTES) & BATCH_TRANSACTIONAL)
+            verify_and_append(write);
+        else
+            append(write);
+    }
+    count_appended(produce);
 }
 
 static void report_faults(struct write *write, const struct admission *admission)
@@ -179,17 +256,11 @@ static void report_faults(struct write *write, const struct admission *admission
             .batch_index_error_message = admission->faults[i].message};
 }
 
-static bool is_transactional(struct batch batch)
-{
-    return load_i16(batch.data + BATCH_AT_ATTRIBUTES) & BATCH_TRANSACTIONAL;
-}
-
 /* Any thread: it touches only what the request owns. */
 static void admit_all(void *arg)
 {
     struct produce *produce = arg;
-    WRITES_EACH(write, produce)
-    {
+    WRITES_EACH (write, produce) {
         if (write->out->error_code)
             continue;
         struct admission admission = admit_records((char *)write->records.data, write->records.len,
@@ -197,28 +268,15 @@ static void admit_all(void *arg)
         write->batch = admission.batch;
         if (admission.error)
             report_faults(write, &admission);
-        else if (is_transactional(admission.batch))
-            refuse(write, KAFKA_INVALID_TXN_STATE,
-                   SLICE("This broker has no transactions. Unset transactional.id."));
     }
-}
-
-static bool find_partition(struct write *write)
-{
-    enum kafka_error error;
-    write->partition = replicas_find_leader(write->produce->request->broker->replicas, write->topic,
-                                            write->out->index, &error);
-    if (error)
-        refuse(write, error, SLICE_NULL);
-    return !error;
 }
 
 static void append_after_worker(void *arg)
 {
     struct produce *produce = arg;
-    WRITES_EACH(write, produce)
-    if (!write->out->error_code)
-        find_partition(write);
+    WRITES_EACH (write, produce)
+        if (!write->out->error_code)
+            find_partition(write);
     append_all(produce);
 }
 
@@ -292,9 +350,9 @@ void handle_produce(struct broker *broker, struct request *request)
 {
     struct produce *produce = list_writes(request);
     size_t effort = 0;
-    WRITES_EACH(write, produce)
-    if (prepare(write))
-        effort += admit_effort(write->records, &write->rules);
+    WRITES_EACH (write, produce)
+        if (prepare(write))
+            effort += admit_effort(write->records, &write->rules);
 
     if (effort >= ADMIT_SLOW_EFFORT) {
         os_submit(broker->os, LANE_URGENT, admit_all, append_after_worker, produce);

@@ -48,6 +48,15 @@ static const struct api apis[API_KEY_LIMIT] = {
     API(DELETE_GROUPS, 2, handle_delete_groups),
     API(INIT_PRODUCER_ID, 5, handle_init_producer_id),
 
+    /* Transactions. */
+    API(ADD_PARTITIONS_TO_TXN, 5, handle_add_partitions_to_txn),
+    API(ADD_OFFSETS_TO_TXN, 4, handle_add_offsets_to_txn),
+    API(TXN_OFFSET_COMMIT, 4, handle_txn_offset_commit),
+    API(END_TXN, 4, handle_end_txn),
+    API(WRITE_TXN_MARKERS, 1, handle_write_txn_markers),
+    API(DESCRIBE_TRANSACTIONS, 0, handle_describe_transactions),
+    API(LIST_TRANSACTIONS, 1, handle_list_transactions),
+
     /* Settings and access. */
     API(DESCRIBE_CONFIGS, 4, handle_describe_configs),
     API(ALTER_CONFIGS, 2, handle_alter_configs),

@@ -49,7 +49,7 @@ static void finish(struct handover *handover)
 static void give_up(void *arg)
 {
     struct handover *handover = arg;
-    note_warn(handover->os, "Stopping without a full handover of leadership: %s",
+    note_warn(handover->os, "stopping without a full handover of leadership: %s",
               handover->zookeeper_lost ? "ZooKeeper is out of reach" : handover->obstacle);
     finish(handover);
 }

@@ -71,11 +71,30 @@ static bool collides(const struct metadata *metadata, struct slice topic)
     return false;
 }
 
+struct shape {
+    int32_t partition_count;
+    int32_t replication_factor;
+    const char *factor_setting;
+};
+
+static struct shape shape_of(const struct broker_config *config, struct slice topic)
+{
+    if (slice_is(topic, OFFSETS_TOPIC))
+        return (struct shape){config->offsets_topic_num_partitions,
+                              config->offsets_topic_replication_factor,
+                              "offsets.topic.replication.factor"};
+    if (slice_is(topic, TRANSACTION_TOPIC))
+        return (struct shape){config->transaction_state_log_num_partitions,
+                              config->transaction_state_log_replication_factor,
+                              "transaction.state.log.replication.factor"};
+    return (struct shape){config->num_partitions, config->default_replication_factor,
+                          "default.replication.factor"};
+}
+
 static enum kafka_error place(struct topic_creator *creator, struct slice topic,
                               struct arena *arena, struct zk_topic_node *node)
 {
-    const struct broker_config *config = creator->config;
-    bool offsets = slice_is(topic, OFFSETS_TOPIC);
+    struct shape shape = shape_of(creator->config, topic);
     size_t count = creator->metadata->brokers.count;
     struct placement_broker *brokers = ARENA_NEW(arena, struct placement_broker, count);
     for (size_t i = 0; i < count; i++) {
@@ -85,9 +104,8 @@ static enum kafka_error place(struct topic_creator *creator, struct slice topic,
     struct placement placement = {
         .brokers = brokers,
         .broker_count = count,
-        .partition_count = offsets ? config->offsets_topic_num_partitions : config->num_partitions,
-        .replication_factor =
-            offsets ? config->offsets_topic_replication_factor : config->default_replication_factor,
+        .partition_count = shape.partition_count,
+        .replication_factor = shape.replication_factor,
     };
     placement.start = (uint32_t)os_random(creator->os);
     placement.shift = (uint32_t)os_random(creator->os);
@@ -95,11 +113,11 @@ static enum kafka_error place(struct topic_creator *creator, struct slice topic,
 
     struct problem problem;
     enum kafka_error error = placement_assign(&placement, arena, &node->partitions, &problem);
-    const char *setting =
-        offsets ? "offsets.topic.replication.factor" : "default.replication.factor";
     if (error == KAFKA_INVALID_REPLICATION_FACTOR)
-        complain(creator, topic,
-                 arena_printf(arena, "%s The factor is set by %s.", problem.text, setting).data);
+        complain(
+            creator, topic,
+            arena_printf(arena, "%s The factor is set by %s.", problem.text, shape.factor_setting)
+                .data);
     else if (error)
         complain(creator, topic, problem.text);
     return error;
@@ -114,6 +132,15 @@ static void start_writing(struct topic_creator *creator, struct slice topic, str
         overrides_set(&settings, SLICE("cleanup.policy"), SLICE("compact"));
         overrides_set(&settings, SLICE("segment.bytes"),
                       arena_printf(arena, "%d", creator->config->offsets_topic_segment_bytes));
+    } else if (slice_is(topic, TRANSACTION_TOPIC)) {
+        overrides_set(&settings, SLICE("compression.type"), SLICE("uncompressed"));
+        overrides_set(&settings, SLICE("cleanup.policy"), SLICE("compact"));
+        overrides_set(&settings, SLICE("min.insync.replicas"),
+                      arena_printf(arena, "%d", creator->config->transaction_state_log_min_isr));
+        overrides_set(
+            &settings, SLICE("segment.bytes"),
+            arena_printf(arena, "%d", creator->config->transaction_state_log_segment_bytes));
+        overrides_set(&settings, SLICE("unclean.leader.election.enable"), SLICE("false"));
     }
     char *name = slice_dup(topic);
     map_add(&creator->under_way, slice_from(name), name);
@@ -125,9 +152,6 @@ enum kafka_error topic_creator_auto_create(struct topic_creator *creator, struct
 {
     if (!topic_name_check(topic, NULL) || collides(creator->metadata, topic))
         return KAFKA_INVALID_TOPIC_EXCEPTION;
-    /* With the defaults of an ordinary topic it would lose a transaction coordinator's state. */
-    if (slice_is(topic, TRANSACTION_TOPIC))
-        return KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
     if (!creator->metadata->brokers.count || map_get(&creator->under_way, topic) ||
         creator->under_way.count >= MAX_UNDER_WAY)
         return KAFKA_LEADER_NOT_AVAILABLE;

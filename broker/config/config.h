@@ -95,6 +95,17 @@ struct broker_config {
     int32_t offsets_topic_replication_factor;
     int32_t offsets_topic_segment_bytes;
 
+    int32_t transaction_max_timeout_ms;
+    int32_t transaction_abort_timed_out_transaction_cleanup_interval_ms;
+    int32_t transactional_id_expiration_ms;
+    int32_t transaction_remove_expired_transaction_cleanup_interval_ms;
+    bool transaction_partition_verification_enable;
+    int32_t transaction_state_log_load_buffer_size;
+    int32_t transaction_state_log_num_partitions;
+    int32_t transaction_state_log_replication_factor;
+    int32_t transaction_state_log_min_isr;
+    int32_t transaction_state_log_segment_bytes;
+
     struct config_state *state; /* The texts behind the fields. */
 };
 

@@ -31,7 +31,6 @@ static const char growing_files[] = "Segments grow as they are written.";
 static const char one_format[] =
     "New records are always stored in format 2, as by Kafka since 3.0.";
 static const char no_jmx[] = "This broker has no JMX or client telemetry.";
-static const char no_transactions[] = "This broker has no transactions.";
 
 static bool is_version(struct slice text)
 {
@@ -116,18 +115,6 @@ static const struct setting inert[] = {
     INERT(no_quotas, "controller.quota.window.size.seconds", INT, "1"),
     INERT(no_quotas, "quota.window.num", INT, "11"),
     INERT(no_quotas, "quota.window.size.seconds", INT, "1"),
-    INERT(no_transactions, "transaction.abort.timed.out.transaction.cleanup.interval.ms", INT,
-          "10000"),
-    INERT(no_transactions, "transaction.max.timeout.ms", INT, "900000"),
-    INERT(no_transactions, "transaction.partition.verification.enable", BOOLEAN, "true", DYNAMIC),
-    INERT(no_transactions, "transaction.remove.expired.transaction.cleanup.interval.ms", INT,
-          "3600000"),
-    INERT(no_transactions, "transaction.state.log.load.buffer.size", INT, "5242880"),
-    INERT(no_transactions, "transaction.state.log.min.isr", INT, "2"),
-    INERT(no_transactions, "transaction.state.log.num.partitions", INT, "50"),
-    INERT(no_transactions, "transaction.state.log.replication.factor", SHORT, "3"),
-    INERT(no_transactions, "transaction.state.log.segment.bytes", INT, "104857600"),
-    INERT(no_transactions, "transactional.id.expiration.ms", INT, "604800000"),
     INERT(classic_groups, "group.consumer.assignors", LIST,
           "org.apache.kafka.coordinator.group.assignor.UniformAssignor,org.apache.kafka."
           "coordinator.group.assignor.RangeAssignor"),

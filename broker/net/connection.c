@@ -129,7 +129,7 @@ void connection_reject(struct connection *connection, const char *format, ...)
     va_start(args, format);
     char *reason = xvprintf(format, args);
     va_end(args);
-    note_warn(connection->net->os, "Closing the connection from %s: %s",
+    note_warn(connection->net->os, "closing the connection from %s: %s",
               socket_peer_host(connection->socket), reason);
     free(reason);
 

@@ -236,6 +236,17 @@ void peer_on_lost(struct peer *peer, void (*lost)(void *arg, int err), void *arg
     peer->lost_arg = arg;
 }
 
+void peer_abandon(struct peer *peer, int err)
+{
+    INVARIANT(!peer->in_callback);
+    disconnect(peer);
+    for (struct call *call; (call = LIST_POP(&peer->calls, struct call, link));) {
+        call->done(call->arg, &(struct peer_reply){.err = err});
+        free(call);
+    }
+    destroy(peer);
+}
+
 void peer_close(struct peer *peer)
 {
     if (peer && peer->in_callback)

@@ -30,5 +30,8 @@ void peer_send(struct peer *peer, int16_t api_key, int16_t version, const void *
 /* lost runs when a connection ends with no request outstanding. */
 void peer_on_lost(struct peer *peer, void (*lost)(void *arg, int err), void *arg);
 
+/* Fails what is outstanding with err, inside this call, and closes. Not from its own callback. */
+void peer_abandon(struct peer *peer, int err);
+
 /* No callback runs afterwards. Allowed inside one. Accepts NULL. */
 void peer_close(struct peer *peer);

@@ -98,7 +98,7 @@ static void admit(struct listener *listener, struct socket *socket)
     if ((host ? host->connections : 0) >= server->config->max_connections_per_ip) {
         if (may_complain(server))
             note_warn(server->net->os,
-                      "Refusing a connection from %s, which has reached max.connections.per.ip=%d; "
+                      "refusing a connection from %s, which has reached max.connections.per.ip=%d; "
                       "close some of its clients, or raise that",
                       address, server->config->max_connections_per_ip);
         socket_close(socket);
@@ -137,7 +137,7 @@ static void on_listener_ready(void *arg, UNUSED unsigned ready)
     if (!has_room(listener)) {
         if (may_complain(server))
             note_warn(server->net->os,
-                      "New connections wait, as max.connections=%d are open; close some clients, "
+                      "new connections wait, as max.connections=%d are open; close some clients, "
                       "or raise that",
                       server->config->max_connections);
         pause_accepting(listener);
@@ -150,7 +150,7 @@ static void on_listener_ready(void *arg, UNUSED unsigned ready)
             return;
         if (err) {
             if (may_complain(server))
-                note_warn(server->net->os, "Cannot accept a connection on %s: %s%s",
+                note_warn(server->net->os, "cannot accept a connection on %s: %s%s",
                           listener->config->name, os_error_text(err),
                           err == -EMFILE ? "; raise the limit on open files (ulimit -n)" : "");
             pause_accepting(listener);
@@ -183,7 +183,7 @@ static bool open_listener(struct server *server, struct listener_config *config,
     struct socket *socket;
     int err = socket_listen(server->net->os, config->host, config->port, &options, &socket);
     if (err)
-        return problem_set(problem, "Cannot listen on %s://%s:%d: %s; %s", config->name,
+        return problem_set(problem, "cannot listen on %s://%s:%d: %s; %s", config->name,
                            config->host, config->port, os_error_text(err),
                            way_out_of_bind_error(err));
 
@@ -194,7 +194,7 @@ static bool open_listener(struct server *server, struct listener_config *config,
 
     int port = socket_local_port(socket);
     if (port < 0)
-        return problem_set(problem, "Cannot learn the port of listener %s: %s", config->name,
+        return problem_set(problem, "cannot learn the port of listener %s: %s", config->name,
                            os_error_text(port));
     config->port = port;
     if (!config->advertised_port)

@@ -34,7 +34,7 @@ static void fail(struct fetcher *fetcher, const char *reason)
     int64_t longest_ms = replicas->parts.config->replica_fetch_backoff_ms;
     int64_t pause_ms = backoff_next_ms(&fetcher->backoff, longest_ms);
     if (pause_ms >= longest_ms && !fetcher->failure_noted) {
-        note_warn(replicas->os, "Cannot fetch from broker %d: %s; still trying", fetcher->leader_id,
+        note_warn(replicas->os, "cannot fetch from broker %d: %s; still trying", fetcher->leader_id,
                   reason);
         fetcher->failure_noted = true;
     }

@@ -27,17 +27,17 @@ bool id_list_has(struct id_list list, int32_t id)
 
 struct follower *leader_follower(const struct leader *leader, int32_t id)
 {
-    FOLLOWERS_EACH(follower, leader)
-    if (follower->id == id)
-        return follower;
+    FOLLOWERS_EACH (follower, leader)
+        if (follower->id == id)
+            return follower;
     return NULL;
 }
 
 int32_t leader_isr_size(const struct leader *leader)
 {
     int32_t size = 1;
-    FOLLOWERS_EACH(follower, leader)
-    size += follower_in_isr(follower);
+    FOLLOWERS_EACH (follower, leader)
+        size += follower_in_isr(follower);
     return size;
 }
 
@@ -104,9 +104,9 @@ static bool may_commit(struct leader *leader, struct leader_effects *effects)
 static int64_t offset_held_by_all(const struct leader *leader, int64_t now_ms)
 {
     int64_t offset = leader->end_offset;
-    FOLLOWERS_EACH(follower, leader)
-    if (follower->state != FOLLOWER_OUTSIDE || is_nearly_caught_up(leader, follower, now_ms))
-        offset = min_i64(offset, follower->end_offset);
+    FOLLOWERS_EACH (follower, leader)
+        if (follower->state != FOLLOWER_OUTSIDE || is_nearly_caught_up(leader, follower, now_ms))
+            offset = min_i64(offset, follower->end_offset);
     return offset;
 }
 
@@ -114,8 +114,8 @@ static int64_t offset_held_by_all(const struct leader *leader, int64_t now_ms)
 struct leader_effects leader_on_tick(struct leader *leader, int64_t now_ms)
 {
     struct leader_effects effects = {0};
-    FOLLOWERS_EACH(follower, leader)
-    choose_next_state(leader, follower, now_ms, &effects);
+    FOLLOWERS_EACH (follower, leader)
+        choose_next_state(leader, follower, now_ms, &effects);
     leader->proposal_pending |= effects.propose_isr;
 
     int64_t held = offset_held_by_all(leader, now_ms);
@@ -156,9 +156,9 @@ struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id,
 struct leader_effects leader_on_write(struct leader *leader, int64_t end_offset, int64_t now_ms)
 {
     /* Fetch sessions say nothing of an idle partition, so a member's lag starts with this write. */
-    FOLLOWERS_EACH(follower, leader)
-    if (follower->state != FOLLOWER_OUTSIDE && follower->end_offset >= leader->end_offset)
-        follower->caught_up_ms = now_ms;
+    FOLLOWERS_EACH (follower, leader)
+        if (follower->state != FOLLOWER_OUTSIDE && follower->end_offset >= leader->end_offset)
+            follower->caught_up_ms = now_ms;
     leader->end_offset = end_offset;
     return leader_on_tick(leader, now_ms);
 }
@@ -184,8 +184,8 @@ struct leader_effects leader_on_fetch(struct leader *leader, struct follower *fo
 
 struct leader_effects leader_on_isr(struct leader *leader, struct id_list isr, int64_t now_ms)
 {
-    FOLLOWERS_EACH(follower, leader)
-    follower->state = id_list_has(isr, follower->id) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
+    FOLLOWERS_EACH (follower, leader)
+        follower->state = id_list_has(isr, follower->id) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
     leader->proposal_pending = false;
     leader->others = OTHERS_ELIGIBLE;
     return leader_on_tick(leader, now_ms);
@@ -193,8 +193,8 @@ struct leader_effects leader_on_isr(struct leader *leader, struct id_list isr, i
 
 struct leader_effects leader_on_refusal(struct leader *leader, int64_t now_ms)
 {
-    FOLLOWERS_EACH(follower, leader)
-    follower->state = follower_in_isr(follower) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
+    FOLLOWERS_EACH (follower, leader)
+        follower->state = follower_in_isr(follower) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
     leader->proposal_pending = false;
     leader->next_proposal_ms = now_ms + PAUSE_AFTER_REFUSAL_MS;
     return leader_on_tick(leader, now_ms);
