@@ -30,6 +30,8 @@ static void take_chunk(struct fetch *fetch, struct fetch_entry *entry, int err,
 {
     if (!err) {
         entry->range = chunk.range;
+        entry->aborted = chunk.aborted;
+        entry->aborted_count = chunk.aborted_count;
         fetch->found_bytes += chunk.range.len;
         /* No wait could make this partition's share any larger. */
         fetch->must_reply |= chunk.more;
@@ -89,6 +91,7 @@ static bool read_records(struct fetch *fetch, struct fetch_entry *entry, struct 
         /* So that a batch above the limits cannot stop the reader for good. */
         .whole_first_batch = !is_old && fetch->claimed_bytes == 0,
         .partial_first_batch = is_old,
+        .with_aborted = fetch->reader.reads_committed,
     };
     if (!query.max_bytes && !query.whole_first_batch)
         return false;
@@ -104,7 +107,10 @@ static bool read_records(struct fetch *fetch, struct fetch_entry *entry, struct 
     }
     take_chunk(fetch, entry, err, chunk);
     fetch->claimed_bytes += entry->range.len;
-    return entry->range.len > 0;
+    if (entry->range.len)
+        return true;
+    fetch_entry_drop_records(entry);
+    return false;
 }
 
 /* A follower's high watermark matters at once only if consumers read from it. Its start offset
@@ -178,6 +184,7 @@ static struct reader identify_reader(const struct request *request)
                             .listener = request->listener->name};
     if (!reader_sees_uncommitted(&reader)) {
         reader.replica_id = CONSUMER_REPLICA_ID;
+        reader.reads_committed = in->isolation_level == ISOLATION_READ_COMMITTED;
         reader.can_be_redirected = request->version >= FIRST_VERSION_WITH_RACK;
     }
     return reader;

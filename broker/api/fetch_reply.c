@@ -6,7 +6,6 @@
 enum {
     FIRST_VERSION_WITH_STORAGE_ERROR = 6,
     FIRST_VERSION_WITH_ENDPOINTS = 16,
-    READ_UNCOMMITTED = 0,
 };
 
 /* Workers take time, in which the role may have ended or a truncation replaced the bytes. */
@@ -17,7 +16,18 @@ static void drop_void_records(struct fetch_entry *entry)
         fetch_entry_drop_records(entry);
 }
 
-static void describe(const struct request *request, const struct fetch_entry *entry,
+static void list_aborted(struct arena *arena, const struct fetch_entry *entry,
+                         struct fetch_response_partition *out)
+{
+    WIRE_ARRAY(arena, out, aborted_transactions, fetch_response_aborted_transaction,
+               entry->aborted_count);
+    for (size_t i = 0; i < entry->aborted_count; i++)
+        out->aborted_transactions[i] = (struct fetch_response_aborted_transaction){
+            .producer_id = entry->aborted[i].producer_id,
+            .first_offset = entry->aborted[i].first_offset};
+}
+
+static void describe(struct request *request, const struct fetch_entry *entry,
                      struct fetch_response_partition *out)
 {
     const struct fetch_request *in = request->body;
@@ -28,13 +38,15 @@ static void describe(const struct request *request, const struct fetch_entry *en
     if (view->error == KAFKA_STORAGE_ERROR && request->version < FIRST_VERSION_WITH_STORAGE_ERROR)
         out->error_code = KAFKA_NOT_LEADER_OR_FOLLOWER;
     out->high_watermark = view->high_watermark;
-    out->last_stable_offset = view->high_watermark;
+    out->last_stable_offset = view->last_stable;
     out->log_start_offset = view->start_offset;
     out->diverging_epoch.epoch = view->diverging.epoch;
     out->diverging_epoch.end_offset = view->diverging.end_offset;
     out->preferred_read_replica = view->preferred_replica;
-    if (in->isolation_level == READ_UNCOMMITTED && !view->error)
+    if (in->isolation_level != ISOLATION_READ_COMMITTED && !view->error)
         out->aborted_transactions_count = -1;
+    else if (entry->aborted_count)
+        list_aborted(&request->arena, entry, out);
 
     out->records.bytes = buf_slice(&entry->converted);
     if (entry->range.len && !entry->converted.data && !view->error)

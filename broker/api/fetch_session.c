@@ -67,6 +67,9 @@ void fetch_entry_drop_records(struct fetch_entry *entry)
 {
     shared_file_unpin(entry->range.file);
     entry->range = (struct file_range){0};
+    free(entry->aborted);
+    entry->aborted = NULL;
+    entry->aborted_count = 0;
     if (entry->converted.data)
         buf_free(&entry->converted);
 }

@@ -25,6 +25,8 @@ struct fetch_entry {
     struct list found_link;
     struct read_view view;
     struct file_range range;
+    struct aborted_txn *aborted;
+    size_t aborted_count;
     uint32_t generation; /* The log's, when range was read. */
     struct buf converted;
 

@@ -68,7 +68,11 @@ static enum kafka_error check_end_is_known(const struct request *request,
 
 static int64_t visible_end(const struct request *request, const struct partition *partition)
 {
-    return is_consumer(request) ? partition->offsets->high_watermark : partition->offsets->end;
+    const struct list_offsets_request *in = request->body;
+    if (!is_consumer(request))
+        return partition->offsets->end;
+    return in->isolation_level == ISOLATION_READ_COMMITTED ? partition->offsets->last_stable
+                                                           : partition->offsets->high_watermark;
 }
 
 static void list_old_style(struct request *request, const struct partition *partition,

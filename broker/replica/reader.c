@@ -6,6 +6,7 @@ struct read_view read_view_of_error(enum kafka_error error)
 {
     return (struct read_view){.error = error,
                               .high_watermark = -1,
+                              .last_stable = -1,
                               .start_offset = -1,
                               .diverging = {-1, -1},
                               .preferred_replica = NO_BROKER};
@@ -143,9 +144,11 @@ struct read_view partition_view(struct partition *partition, const struct reader
     } else {
         view.preferred_replica = choose_replica(partition, reader, position->offset);
         if (view.preferred_replica == NO_BROKER)
-            view.limit_offset = partition->offsets->high_watermark;
+            view.limit_offset = reader->reads_committed ? partition->offsets->last_stable
+                                                        : partition->offsets->high_watermark;
     }
     view.high_watermark = partition->offsets->high_watermark;
+    view.last_stable = partition->offsets->last_stable;
     view.start_offset = partition->offsets->start;
     return view;
 }

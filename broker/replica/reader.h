@@ -8,9 +8,14 @@ enum {
     DEBUGGING_REPLICA_ID = -2,
 };
 
+enum {
+    ISOLATION_READ_COMMITTED = 1
+};
+
 struct reader {
     int32_t replica_id; /* A follower's broker id, or one of the above. */
     int64_t broker_epoch;
+    bool reads_committed;   /* A consumer that must not see an open transaction. */
     bool can_be_redirected; /* A consumer that understands being sent to a follower. */
     struct slice rack;
     const char *listener;
@@ -36,6 +41,7 @@ struct read_position {
 struct read_view {
     enum kafka_error error;
     int64_t high_watermark;
+    int64_t last_stable;
     int64_t start_offset;
     int64_t limit_offset;       /* Records below it may be sent; none if it is 0. */
     struct epoch_end diverging; /* -1 and -1 unless the reader must truncate. */
