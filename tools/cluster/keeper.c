@@ -122,22 +122,24 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+const char **children_in_order(const struct zk_result *result, struct arena *arena)
+{
+    const char **names = ARENA_NEW(arena, const char *, result->child_count);
+    for (size_t i = 0; i < result->child_count; i++)
+        names[i] = arena_copy(arena, slice_from(result->children[i])).data;
+    qsort(names, result->child_count, sizeof *names, compare_names);
+    return names;
+}
+
 static void node_read(void *arg, const struct zk_result *result)
 {
     struct node_read *read = arg;
-    struct znode *node = read->node;
-    struct arena *arena = read->reading->arena;
     read->reading->pending--;
     read->reading->progressed = true;
-    if (result->error) {
-        node->error = result->error;
-    } else if (result->child_count > 0) {
-        node->child_count = result->child_count;
-        node->children = ARENA_NEW(arena, const char *, result->child_count);
-        for (size_t i = 0; i < result->child_count; i++)
-            node->children[i] = arena_copy(arena, slice_from(result->children[i])).data;
-        qsort(node->children, node->child_count, sizeof *node->children, compare_names);
-    }
+    if (result->error)
+        read->node->error = result->error;
+    read->node->child_count = result->child_count;
+    read->node->children = children_in_order(result, read->reading->arena);
 }
 
 static void data_read(void *arg, const struct zk_result *result)

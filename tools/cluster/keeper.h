@@ -24,9 +24,12 @@ struct znode {
     enum zk_error error;
     struct zk_stat stat;
     struct slice data;
-    const char **children; /* In order, numbers by their value. */
+    const char **children;
     size_t child_count;
 };
+
+/* Numbers are ordered by their value. */
+const char **children_in_order(const struct zk_result *result, struct arena *arena);
 
 /* Fills in each node by its path, from cli->arena. Exits if ZooKeeper stops answering. */
 void keeper_read(struct cli *cli, struct znode *nodes, size_t count);

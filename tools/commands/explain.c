@@ -81,8 +81,10 @@ static const char *advice(const struct inquiry *inquiry, size_t index, enum heal
     if (health == OFFLINE)
         return offline_advice(inquiry, index);
     if (down.count > 0)
-        return arena_printf(arena, "Start %s. If one is lost for good: odradek reassign drain %d",
-                            brokers_text(arena, down), down.items[0])
+        return arena_printf(
+                   arena,
+                   "Start %s. To replace one that is lost for good: odradek reassign drain %d",
+                   brokers_text(arena, down), down.items[0])
             .data;
     if (health != HEALTHY)
         return arena_printf(arena,

@@ -10,7 +10,7 @@
 #include "wire/base/buf.h"
 
 enum {
-    TEXT_COLUMNS = 48,
+    TEXT_COLUMNS = 46,
     UNFOLDED_PER_BURST = 20,
     FOLD_MS = 500,
 };
