@@ -22,14 +22,24 @@ $(CONFORMANCE): $(call objects_of,$(addprefix $(SIM_DIR)/zookeeper/,conformance_
 test-integration: $(CONFORMANCE)
 
 SIMULATOR := $(BUILD)/odradek-sim
-$(SIMULATOR): $(call objects_of,$(SIM_DIR)/main.c) $(SIM_LIB) $(CORE_LIB)
+SIMULATOR_PARTS := $(call objects_of,$(SIM_DIR)/main.c) $(SIM_LIB) $(CORE_LIB)
+$(SIMULATOR): $(SIMULATOR_PARTS)
 	$(link_program)
 
-.PHONY: sim test-sim
+.PHONY: sim sim-mutants test-sim
 # `make sim SEEDS=n` runs n seeds from FIRST_SEED on, and `make sim SEED=s` replays one.
 SEEDS ?= 10000
 FIRST_SEED ?= 1
 sim: $(SIMULATOR)
 	$(Q)$(SIMULATOR) $(if $(SEED),--replay $(SEED),--first $(FIRST_SEED) --seeds $(SEEDS))
 
-test-sim: $(SIM_TESTS:%=%.run)
+# MUTANTS='a b' picks some.
+sim-mutants: $(SIMULATOR)
+	$(Q)$(PYTHON) $(SIM_DIR)/mutants.py --simulator $(SIMULATOR) --seeds $(SEEDS) \
+	    --compile '$(COMPILE)' \
+	    --link '$(LINK) -Wl,--start-group $(SIMULATOR_PARTS) -Wl,--end-group $(LDLIBS)' $(MUTANTS)
+
+# A sanitized seed takes several times as long.
+FIXED_SEEDS := $(if $(filter 1,$(SANITIZE)),300,2000)
+test-sim: $(SIM_TESTS:%=%.run) $(SIMULATOR)
+	$(Q)$(SIMULATOR) --seeds $(FIXED_SEEDS)

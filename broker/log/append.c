@@ -64,7 +64,9 @@ static void note_epoch(struct log *log, const struct batch_header *header)
     if (epoch == log->last_batch_epoch && epoch == epochs_latest(epochs))
         return;
     epochs_cut_end(epochs, log->offsets.next);
-    epochs_assign(epochs, epoch, max_i64(header->base_offset, log->offsets.next));
+    /* A gap that compaction left counts towards the later epoch. The earlier one then ends too soon
+     * rather than too late, so a replica that forked inside the gap is still cut back. */
+    epochs_assign(epochs, epoch, log->offsets.next);
     log->last_batch_epoch = epochs_latest(epochs);
     log->epochs_unsaved = true;
 }

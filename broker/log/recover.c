@@ -150,9 +150,11 @@ static void take_batch(struct walk *walk, struct segment *segment, const struct 
     const struct batch_header *header = &batch->header;
     segment->size = batch->position;
     segment_add_batch(segment, header, walk->recovery->index_interval_bytes);
-    if (header->last_offset >= walk->epochs_from)
-        epochs_assign(&walk->state->epochs, header->leader_epoch,
-                      max_i64(header->base_offset, segment->base));
+    /* As on a follower, a gap that compaction left counts towards the later epoch. */
+    if (header->last_offset >= walk->epochs_from) {
+        epochs_assign(&walk->state->epochs, header->leader_epoch, walk->epochs_from);
+        walk->epochs_from = header->last_offset + 1;
+    }
     if (header->last_offset >= walk->producers_from && header->producer_id >= 0)
         transactions_record(&walk->state->transactions, &walk->state->producers, header,
                             batch->bytes);

@@ -155,12 +155,15 @@ static void audit_truncation(const struct node *node, struct replica *replica)
     node->cluster->tallies[TALLY_TRUNCATION]++;
     sim_trace(node->cluster->sim, node->host->name, "%s now ends at %" PRId64 ", not %" PRId64,
               replica->ledger->name, end, replica->audited.end);
-    if (end < replica->verified)
+    /* A leader that knows its epochs only from a compacted log has an outsider cut more than
+     * needed. */
+    if (end < replica->verified && !replica->ledger->topic->compacted)
         ledger_report_loss(replica->ledger,
                            "%s cuts its log to %" PRId64 ", although it knew %" PRId64
                            " records to be committed",
                            node->host->name, end, replica->verified);
     replica->verified = min_i64(replica->verified, end);
+    audit_isr(replica->ledger);
 }
 
 static void audit_offsets(struct node *node, struct replica *replica)

@@ -176,3 +176,37 @@ SCENARIO(a_leader_that_wakes_after_its_replacement_acknowledges_nothing)
     expect_recovery();
     ck_assert(!record_is_committed(script.cluster, queued->parcel.first_id));
 }
+
+static bool has_compacted(int32_t id, int64_t below_offset)
+{
+    struct segment_cursor cursor = {0};
+    struct buf batch = {0};
+    struct batch_header first;
+    bool found =
+        segments_read(segments_folder(broker(id), script.ledger), &cursor, 0, &batch, &first);
+    buf_free(&batch);
+    return found && first.base_offset >= below_offset;
+}
+
+SCENARIO(a_fork_is_cut_even_if_compaction_has_removed_the_records_that_replaced_it)
+{
+    begin(4, IDS(1, 2, 3),
+          "log.cleanup.policy=compact\nlog.segment.bytes=500\nlog.cleaner.backoff.ms=100\n");
+    script.ledger->topic->compacted = true;
+    network_cut(broker(1)->host, broker(2)->host, true);
+    network_cut(broker(1)->host, broker(3)->host, true);
+    ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NONE);
+    int64_t fork_end = offsets_on(1).end;
+    node_kill(broker(1));
+    write_records(40);
+    AWAIT(has_compacted(2, fork_end));
+
+    /* 3 learns the epochs anew, from a log that no longer shows where they began. */
+    node_kill(broker(3));
+    node_wipe(broker(3));
+    start(3);
+    write_records(1);
+    node_kill(broker(2));
+    AWAIT(is_leading(3));
+    expect_recovery();
+}

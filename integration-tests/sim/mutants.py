@@ -1,0 +1,166 @@
+"""Takes one safety rule out of the broker at a time, and reports how soon the simulator notices.
+
+Each mutant is a patched copy of one source file, linked ahead of the real one. Run it through
+`make sim-mutants`, which supplies the commands that compile and link.
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+
+@dataclass
+class Mutant:
+    name: str
+    path: str
+    rule: str
+    replacement: str
+
+
+MUTANTS = [
+    Mutant(
+        "epoch-truncation",
+        "broker/replica/reader.c",
+        "end.epoch < position->last_fetched_epoch || end.end_offset < position->offset",
+        "false",
+    ),
+    Mutant(
+        "no-truncation-to-high-watermark",
+        "broker/replica/following.c",
+        "last_batch_epoch(partition) < 0",
+        "true",
+    ),
+    Mutant(
+        "maximal-isr",
+        "broker/replica/leader.c",
+        "follower->state != FOLLOWER_OUTSIDE || is_nearly_caught_up(",
+        "follower_in_isr(follower) || is_nearly_caught_up(",
+    ),
+    Mutant(
+        "frozen-high-watermark",
+        "broker/replica/leader.c",
+        "if (isr_size < leader_min_isr(leader))",
+        "if (isr_size < leader_min_isr(leader)) return true; if (false)",
+    ),
+    Mutant(
+        "caught-up-to-join",
+        "broker/replica/leader.c",
+        "keeps_up && holds_all_commits(leader, follower)",
+        "true",
+    ),
+    Mutant(
+        "eligibility-revocation",
+        "broker/replica/leader.c",
+        "isr_size > 1 || leader->follower_count == 0",
+        "true",
+    ),
+    Mutant(
+        "leader-epoch-fence",
+        "broker/replica/reader.c",
+        "partition_check_epoch(partition, position->current_leader_epoch)",
+        "KAFKA_NONE",
+    ),
+    Mutant(
+        "withheld-end-offset",
+        "broker/api/list_offsets.c",
+        "partition->offsets->high_watermark >= partition->leader.epoch_start_offset",
+        "true",
+    ),
+    Mutant(
+        "controller-fence",
+        "broker/controller/term.c",
+        ".version = term->options.fence_version",
+        ".version = ZK_ANY_VERSION",
+    ),
+    Mutant(
+        "broker-epoch-of-joiner",
+        "broker/controller/alter_partition.c",
+        "member->broker_epoch == -1 || member->broker_epoch == broker->epoch",
+        "true",
+    ),
+    Mutant(
+        "doubt-after-unclean-start",
+        "broker/controller/decide.c",
+        "if (keepers.count > 1)",
+        "if (false)",
+    ),
+    Mutant(
+        "two-logs-compared",
+        "broker/controller/decide.c",
+        "compared >= 2 && (compared == keepers || patience_over)",
+        "compared >= 1",
+    ),
+    Mutant(
+        "retry-recognition",
+        "broker/log/append.c",
+        "if (error || appended->duplicate)",
+        "if (error)",
+    ),
+    Mutant(
+        "clean-marker-only-when-declared",
+        "broker/broker.c",
+        "life->may_mark_clean = store_was_clean(life->broker.store)",
+        "life->may_mark_clean = true",
+    ),
+]
+
+
+def build(mutant: Mutant, folder: Path, compile_command: str, link_command: str) -> Path:
+    source = Path(mutant.path).read_text()
+    pattern = r"\s*".join(map(re.escape, mutant.rule.split()))
+    patched, count = re.subn(pattern, mutant.replacement, source)
+    if count != 1:
+        sys.exit(f"{mutant.path} has `{mutant.rule}` {count} times; update {mutant.name}")
+    copy, program = folder / "mutant.c", folder / "mutant"
+    copy.write_text(patched)
+    subprocess.run([*shlex.split(compile_command), "-w", "-c", copy, "-o", f"{copy}.o"], check=True)
+    linker, *inputs = shlex.split(link_command)
+    subprocess.run([linker, f"{copy}.o", *inputs, "-o", program], check=True)
+    return program
+
+
+def first_failure(program: Path, seeds: int) -> Optional[tuple[str, str]]:
+    """The lowest seed that fails, and why."""
+    command = [str(program), "--seeds", str(seeds), "--max-failures", "1"]
+    output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    failures = re.findall(r"^seed (\d+) FAILED.*?([^\n]*)\nFor all of it", output, re.M | re.S)
+    return min(failures, key=lambda failure: int(failure[0]), default=None)
+
+
+def is_noticed(mutant: Mutant, options: argparse.Namespace) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        program = build(mutant, Path(folder), options.compile, options.link)
+        failure = first_failure(program, options.seeds)
+    if not failure:
+        print(f"{mutant.name}: NOT NOTICED in {options.seeds} seeds", flush=True)
+        return False
+    seed, reason = failure
+    unchanged = [options.simulator, "--replay", seed]
+    if subprocess.run(unchanged, capture_output=True, check=False).returncode:
+        sys.exit(f"seed {seed} fails even with every rule in place")
+    print(f"{mutant.name}: seed {seed}: {reason.split('FAILED')[-1].strip()}", flush=True)
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--compile", "--link", "--simulator"):
+        parser.add_argument(name, required=True)
+    parser.add_argument("--seeds", type=int, required=True)
+    parser.add_argument("names", nargs="*", help="the mutants to try; all by default")
+    options = parser.parse_args()
+    known = {mutant.name: mutant for mutant in MUTANTS}
+    if not set(options.names) <= set(known):
+        parser.error(f"the mutants are {', '.join(known)}")
+    noticed = [is_noticed(known[name], options) for name in options.names or known]
+    sys.exit(not all(noticed))
+
+
+if __name__ == "__main__":
+    main()
