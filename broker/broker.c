@@ -228,7 +228,8 @@ static void build_serving_parts(struct life *life)
                                                              .live_config = broker->live_config,
                                                              .zk = broker->zk});
     broker->topic_creator = topic_creator_new(broker->os, broker->zk, config, &broker->metadata);
-    broker->controller = controller_new(&broker->net, broker->zk, config, broker->live_config);
+    broker->controller =
+        controller_new(&broker->net, broker->zk, config, broker->live_config, &broker->metadata);
     broker->groups = groups_start(broker->os, config, &broker->metadata, broker->replicas,
                                   broker->live_config, broker->zk);
     broker->producer_ids =

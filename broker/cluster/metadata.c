@@ -108,6 +108,8 @@ static struct partition_metadata *new_partition(const struct update_metadata_req
     struct partition_metadata *partition = xmalloc(sizeof *partition + ids * sizeof(int32_t));
     *partition = (struct partition_metadata){.leader = in->leader,
                                              .leader_epoch = in->leader_epoch,
+                                             .partition_epoch = in->zk_version,
+                                             .controller_epoch = in->controller_epoch,
                                              .replicas_count = in->replicas_count,
                                              .isr_count = in->isr_count,
                                              .offline_count = in->offline_replicas_count};

@@ -29,6 +29,8 @@ struct live_broker {
 struct partition_metadata {
     int32_t leader;
     int32_t leader_epoch;
+    int32_t partition_epoch;
+    int32_t controller_epoch;
     int32_t replicas_count;
     int32_t isr_count;
     int32_t offline_count;

@@ -54,9 +54,9 @@ static bool suits(const struct ring *ring, const struct seat *seat, const struct
 static void deal(const struct ring *ring, size_t leader, size_t shift, const struct seat **taken,
                  size_t wanted)
 {
-    INVARIANT(wanted <= ring->count);
     taken[0] = &ring->seats[leader];
     for (size_t count = 1, step = shift * ring->rack_count; count < wanted; step++) {
+        INVARIANT(ring->count > 1);
         const struct seat *seat =
             &ring->seats[(leader + 1 + step % (ring->count - 1)) % ring->count];
         if (suits(ring, seat, taken, count))

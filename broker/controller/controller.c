@@ -211,12 +211,12 @@ static void office_changed(void *arg, UNUSED enum zk_change change, UNUSED const
 
 struct controller *controller_new(struct net *net, struct zk_client *zk,
                                   const struct broker_config *config,
-                                  struct live_config *live_config)
+                                  struct live_config *live_config, const struct metadata *metadata)
 {
     struct controller *controller = NEW(struct controller);
     controller->os = net->os;
     controller->options = (struct term_options){
-        net, zk, config, live_config, .on_failed = term_failed, .arg = controller};
+        net, zk, config, live_config, metadata, .on_failed = term_failed, .arg = controller};
     controller->scope =
         zk_scope_open(zk, (struct zk_observer){session_event, office_changed, controller});
     timer_init(&controller->retry, net->os, look, controller);

@@ -6,11 +6,12 @@
 struct broker_config;
 struct controller;
 struct live_config;
+struct metadata;
 struct net;
 
 struct controller *controller_new(struct net *net, struct zk_client *zk,
                                   const struct broker_config *config,
-                                  struct live_config *live_config);
+                                  struct live_config *live_config, const struct metadata *metadata);
 
 /* Follow the broker's registration. Withdrawing also resigns, and frees the office for another. */
 void controller_stand(struct controller *controller);

@@ -3,6 +3,7 @@
 #include "controller/alter_partition.h"
 #include "controller/brokers.h"
 #include "controller/channel.h"
+#include "controller/recall.h"
 #include "controller/topics.h"
 #include "zk/eligibility_nodes.h"
 #include "zk/paths.h"
@@ -225,29 +226,49 @@ static void state_read(void *arg, const struct zk_result *result)
     free(arg);
 }
 
-static void read_nodes(struct partition_view *partition, bool thorough)
+static void read_state(struct reading *reading, struct arena *arena)
 {
-    struct topic_view *topic = partition->topic;
-    struct term *term = topic->term;
+    struct partition_view *partition = reading->partition;
+    partition_hold(partition);
+    zk_read(partition->topic->term->scope, ZK_GET,
+            zk_state_path(arena, partition->topic->name, partition->index), false, state_read,
+            reading);
+}
+
+void partition_read_state(struct partition_view *partition)
+{
     struct reading *reading = NEW(struct reading);
     reading->partition = partition;
-    partition_hold(partition);
-
     struct arena arena = {0};
-    const char *eligible_path = zk_eligible_path(&arena, topic->name, partition->index);
-    if (thorough)
-        zk_read(term->scope, ZK_EXISTS, zk_partition_path(&arena, topic->name, partition->index),
-                false, node_read, partition);
-    if (thorough || map_get(&term->eligible_nodes, slice_from(eligible_path + sizeof ZK_ELIGIBLE)))
-        zk_read(term->scope, ZK_GET, eligible_path, false, eligible_read, reading);
-    zk_read(term->scope, ZK_GET, zk_state_path(&arena, topic->name, partition->index), false,
-            state_read, reading);
+    read_state(reading, &arena);
     arena_free(&arena);
 }
 
 void partition_reread(struct partition_view *partition)
 {
-    read_nodes(partition, true);
+    struct reading *reading = NEW(struct reading);
+    reading->partition = partition;
+    struct topic_view *topic = partition->topic;
+    struct arena arena = {0};
+    zk_read(topic->term->scope, ZK_EXISTS, zk_partition_path(&arena, topic->name, partition->index),
+            false, node_read, partition);
+    zk_read(topic->term->scope, ZK_GET, zk_eligible_path(&arena, topic->name, partition->index),
+            false, eligible_read, reading);
+    read_state(reading, &arena);
+    arena_free(&arena);
+}
+
+static void load(struct partition_view *partition)
+{
+    struct term *term = partition->topic->term;
+    struct arena arena = {0};
+    const char *eligible_name =
+        zk_eligible_path(&arena, partition->topic->name, partition->index) + sizeof ZK_ELIGIBLE;
+    if (term->active || map_get(&term->eligible_nodes, slice_from(eligible_name)))
+        partition_reread(partition);
+    else if (!recall_partition(partition))
+        partition_read_state(partition);
+    arena_free(&arena);
 }
 
 void partition_add(struct topic_view *topic, struct assignment assignment, bool has_node)
@@ -273,7 +294,7 @@ void partition_add(struct topic_view *topic, struct assignment assignment, bool 
     VEC_PUSH(&topic->partitions, partition);
     topic->unborn++;
     if (has_node)
-        read_nodes(partition, term->active);
+        load(partition);
     else
         partition_mark(partition);
 }

@@ -37,6 +37,8 @@ bool partition_at_rest(const struct partition_view *partition);
 void partition_hold(struct partition_view *partition);
 void partition_release(struct partition_view *partition);
 void partition_reread(struct partition_view *partition);
+/* Enough for one that has a znode, and no list of eligible replicas. */
+void partition_read_state(struct partition_view *partition);
 /* Leaves it alone for a while, and then reads it again. */
 void partition_park(struct partition_view *partition);
 void partitions_unpark(struct term *term);

@@ -11,6 +11,7 @@
 #include "controller/log_ends.h"
 #include "controller/partitions.h"
 #include "controller/producer_blocks.h"
+#include "controller/recall.h"
 #include "controller/reconcile.h"
 #include "controller/topics.h"
 #include "net/net.h"
@@ -128,6 +129,7 @@ static void run(void *arg)
         return;
     }
     bool more = topics_work(term);
+    recall_flush(term);
     if (!term->active && term->listed && !term->scan && !term->busy_count && !more)
         activate(term);
     if (term->active) {
@@ -234,6 +236,7 @@ void term_end(struct term *term)
 {
     zk_scope_close(term->scope);
     list_remove(&term->settings_observer.link);
+    recall_free(term->recall);
     brokers_free(term);
     topics_free(term);
     producer_blocks_free(term->producer_blocks);

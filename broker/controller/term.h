@@ -11,6 +11,7 @@
 #include "zk/broker_node.h"
 #include "zk/client.h"
 
+struct metadata;
 struct net;
 
 /* Orders the news of one term. A partition that has seen a tick has acted on all up to it. */
@@ -113,6 +114,7 @@ struct term_options {
     struct zk_client *zk;
     const struct broker_config *config;
     struct live_config *live_config;
+    const struct metadata *metadata; /* What its own broker has been told. */
     int32_t epoch;
     int32_t fence_version; /* Of /controller_epoch. */
     /* The term cannot go on. Runs from the loop, and must call term_end(). */
@@ -133,6 +135,7 @@ struct term {
 
     VEC(struct broker_view *) brokers; /* By rising id; the departed stay. */
     struct broker_scan *scan;
+    struct recall *recall;
     struct map topics;
     struct map topics_by_id;
     bool listing_topics;
