@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "os/file.h"
+#include "wire/marker.h"
 
 static struct os *enter(struct rig *rig)
 {
@@ -194,13 +195,44 @@ enum kafka_error rig_append(struct rig *rig, struct batch batch, struct log_appe
     return error;
 }
 
-void rig_put(struct rig *rig, const char *key, const char *value)
+static uint64_t from_environment(const char *name, uint64_t otherwise)
+{
+    int64_t value;
+    return slice_to_i64(slice_from(getenv(name)), &value) ? (uint64_t)value : otherwise;
+}
+
+uint64_t rig_seed_count(void)
+{
+    return from_environment("LOG_SEEDS", 60);
+}
+
+uint64_t rig_first_seed(void)
+{
+    return from_environment("LOG_FIRST_SEED", 0);
+}
+
+struct batch_header producer_header(int64_t producer_id, int16_t epoch, int32_t sequence)
+{
+    struct batch_header header = batch_header_defaults;
+    header.producer_id = producer_id;
+    header.producer_epoch = epoch;
+    header.base_sequence = sequence;
+    return header;
+}
+
+struct batch rig_batch(struct rig *rig, const struct batch_header *like, const char *key,
+                       const char *value)
 {
     struct batch_builder builder;
-    batch_builder_begin(&builder, NULL);
+    batch_builder_begin(&builder, like);
     batch_builder_append(&builder, enter(rig)->wall_ms, slice_from(key), slice_from(value));
+    return batch_builder_finish(&builder);
+}
+
+void rig_put(struct rig *rig, const char *key, const char *value)
+{
     struct log_appended appended;
-    INVARIANT(rig_append(rig, batch_builder_finish(&builder), &appended) == KAFKA_NONE);
+    INVARIANT(rig_append(rig, rig_batch(rig, NULL, key, value), &appended) == KAFKA_NONE);
     SIM_AWAIT(rig->sim, RIG_PATIENCE_MS, log_offsets(rig->log)->end >= appended.end_offset);
     log_set_high_watermark(rig->log, appended.end_offset);
 }
@@ -229,7 +261,7 @@ static void on_read(void *arg, int err, struct log_chunk chunk)
     outcome_set(&cold->outcome, err);
 }
 
-int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, bool *more)
+int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, struct log_chunk *chunk)
 {
     struct cold cold = {0};
     int err = log_read(rig->log, query, &cold.chunk);
@@ -243,47 +275,86 @@ int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, bool *m
                                range.position) != (ssize_t)range.len)
         err = -EIO;
     shared_file_unpin(range.file);
-    *more = cold.chunk.more;
+    *chunk = cold.chunk;
     return err;
 }
 
 int rig_read_from(struct rig *rig, int64_t offset, struct buf *bytes)
 {
-    struct log_query query = {.offset = offset,
-                              .limit_offset = log_offsets(rig->log)->end,
-                              .max_bytes = 3000,
-                              .whole_first_batch = true};
-    for (bool more = true; more;) {
-        size_t at = bytes->len;
-        int err = rig_read(rig, query, bytes, &more);
-        if (err)
-            return err;
-        for (struct batch_header header; at < bytes->len; at += header.size) {
-            INVARIANT(batch_peek(slice_skip(buf_slice(bytes), at), &header) == BATCH_WHOLE);
-            query.offset = header.last_offset + 1;
-        }
+    struct log_query query = {
+        .limit_offset = log_offsets(rig->log)->end, .max_bytes = 3000, .whole_first_batch = true};
+    int err = 0;
+    for (struct log_chunk chunk = {.more = true, .end_offset = offset}; chunk.more && !err;) {
+        query.offset = chunk.end_offset;
+        err = rig_read(rig, query, bytes, &chunk);
     }
-    return 0;
+    return err;
 }
 
-const char *rig_records(struct rig *rig)
+/* As a client tells: from an aborted transaction's first offset to the next abort marker. */
+static bool is_hidden(struct log_chunk *chunk, const struct batch_header *header,
+                      struct slice batch)
 {
-    struct buf bytes = {0};
-    struct buf text = {0};
-    INVARIANT(rig_read_from(rig, log_offsets(rig->log)->start, &bytes) == 0);
-    struct record_reader reader;
-    for (size_t at = 0; at < bytes.len; at += reader.header.size) {
-        record_reader_open(&reader, slice_skip(buf_slice(&bytes), at), RECORDS_MAX_BYTES);
-        for (struct record record; record_reader_next(&reader, &record);)
-            buf_printf(&text, "%s%" PRId64 ":%.*s=%.*s%s", text.len ? " " : "", record.offset,
+    struct marker marker;
+    bool aborts = header->control && marker_read(batch, &marker) && !marker.commits;
+    bool hidden = header->control;
+    for (size_t i = 0; i < chunk->aborted_count; i++) {
+        struct aborted_txn *aborted = &chunk->aborted[i];
+        if (aborted->producer_id != header->producer_id ||
+            aborted->first_offset > header->last_offset)
+            continue;
+        hidden |= header->transactional;
+        if (aborts)
+            aborted->first_offset = INT64_MAX;
+    }
+    return hidden;
+}
+
+static void describe_records(struct buf *text, struct slice bytes, struct log_chunk *chunk)
+{
+    for (struct record_reader reader; bytes.len; bytes = slice_skip(bytes, reader.header.size)) {
+        record_reader_open(&reader, bytes, RECORDS_MAX_BYTES);
+        bool hidden = is_hidden(chunk, &reader.header, bytes);
+        for (struct record record; !hidden && record_reader_next(&reader, &record);)
+            buf_printf(text, "%s%" PRId64 ":%.*s=%.*s%s", text->len ? " " : "", record.offset,
                        SLICE_ARGS(record.key), SLICE_ARGS(record.value),
                        record.value.data ? "" : "-");
         INVARIANT(record_reader_close(&reader) == RECORDS_OK);
+    }
+}
+
+static const char *describe_log(struct rig *rig, bool committed)
+{
+    const struct log_offsets *offsets = log_offsets(rig->log);
+    struct log_query query = {
+        .limit_offset = committed ? offsets->last_stable : offsets->end,
+        .max_bytes = 400,
+        .whole_first_batch = true,
+        .with_aborted = committed,
+    };
+    struct buf bytes = {0};
+    struct buf text = {0};
+    for (struct log_chunk chunk = {.more = true, .end_offset = offsets->start}; chunk.more;
+         bytes.len = 0) {
+        query.offset = chunk.end_offset;
+        INVARIANT(rig_read(rig, query, &bytes, &chunk) == 0);
+        describe_records(&text, buf_slice(&bytes), &chunk);
+        free(chunk.aborted);
     }
     const char *kept = arena_copy(&rig->sim->arena, buf_slice(&text)).data;
     buf_free(&bytes);
     buf_free(&text);
     return kept;
+}
+
+const char *rig_records(struct rig *rig)
+{
+    return describe_log(rig, false);
+}
+
+const char *rig_committed_records(struct rig *rig)
+{
+    return describe_log(rig, true);
 }
 
 static void on_hit(void *arg, int err, struct timestamp_hit hit)

@@ -54,19 +54,29 @@ struct outcome {
 void outcome_set(void *outcome, int err);
 int rig_await(struct rig *rig, struct outcome *outcome);
 
+/* How many histories a seeded test runs, and which: LOG_SEEDS and LOG_FIRST_SEED. */
+uint64_t rig_seed_count(void);
+uint64_t rig_first_seed(void);
+
+struct batch_header producer_header(int64_t producer_id, int16_t epoch, int32_t sequence);
+/* One record stamped with the present time. Null is NULL, and so may like be. */
+struct batch rig_batch(struct rig *rig, const struct batch_header *like, const char *key,
+                       const char *value);
 /* Takes over the batch, and does not wait for it to be written. */
 enum kafka_error rig_append(struct rig *rig, struct batch batch, struct log_appended *appended);
-/* Appends one record stamped with the present time, waits, and commits it. Null is NULL. */
+/* Appends one record, waits, and commits it. */
 void rig_put(struct rig *rig, const char *key, const char *value);
 /* Likewise, count records of 100 bytes. */
 void rig_fill(struct rig *rig, int count);
 
-/* One read, from the tail or else cold. Appends the bytes. */
-int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, bool *more);
+/* One read, from the tail or else cold. Appends the bytes, and unpins the chunk. */
+int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, struct log_chunk *chunk);
 /* All batches from offset to the end. */
 int rig_read_from(struct rig *rig, int64_t offset, struct buf *bytes);
 /* Such as "0:key=value 1:key=-". Lasts as long as the rig. */
 const char *rig_records(struct rig *rig);
+/* Likewise, as a consumer with read_committed sees them. */
+const char *rig_committed_records(struct rig *rig);
 int rig_find_timestamp(struct rig *rig, int64_t timestamp, struct timestamp_hit *hit);
 
 /* The file of t-0 in the first directory that is named after offset, or NULL. */

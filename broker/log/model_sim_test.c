@@ -139,8 +139,8 @@ static void check_read(struct model *model)
         .whole_first_batch = sim_chance(model->rig->sim, 50),
     };
     struct buf got = {0};
-    bool more;
-    int err = rig_read(model->rig, query, &got, &more);
+    struct log_chunk chunk;
+    int err = rig_read(model->rig, query, &got, &chunk);
     struct slice rest = buf_slice(&got);
     bool left_out = false;
     VEC_EACH (entry, &model->batches) {
@@ -160,7 +160,7 @@ static void check_read(struct model *model)
     if (err)
         EXPECT(model, !alive(model) || (err == -ERANGE && query.offset < offsets(model)->start));
     else
-        EXPECT(model, !rest.len && more == left_out);
+        EXPECT(model, !rest.len && chunk.more == left_out);
     buf_free(&got);
 }
 
@@ -342,16 +342,10 @@ static void model_free(struct model *model)
     rig_free(model->rig);
 }
 
-static uint64_t setting(const char *name, uint64_t otherwise)
-{
-    int64_t value;
-    return slice_to_i64(slice_from(getenv(name)), &value) ? (uint64_t)value : otherwise;
-}
-
 UNIT_TEST(a_log_matches_its_model_through_any_history)
 {
-    uint64_t first = setting("LOG_FIRST_SEED", 0);
-    for (uint64_t seed = first; seed < first + setting("LOG_SEEDS", 60); seed++) {
+    uint64_t first = rig_first_seed();
+    for (uint64_t seed = first; seed < first + rig_seed_count(); seed++) {
         struct model model = model_new(seed);
         for (int life = 0; life < 5; life++) {
             disk_cut_power_at(model.rig->disk, between(&model, 1, 1500));
@@ -388,8 +382,8 @@ static bool cut_power_at(uint64_t seed, int64_t nth)
 
 UNIT_TEST(a_power_cut_at_any_step_loses_nothing_that_was_promised)
 {
-    uint64_t first = setting("LOG_FIRST_SEED", 0);
-    for (uint64_t seed = first; seed < first + setting("LOG_SEEDS", 60) / 15; seed++) {
+    uint64_t first = rig_first_seed();
+    for (uint64_t seed = first; seed < first + rig_seed_count() / 15; seed++) {
         int64_t nth = 1;
         while (cut_power_at(seed, nth))
             nth++;
