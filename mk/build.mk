@@ -18,7 +18,7 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Ibroker -I$(BUILD)/generated
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 COMPILE = $(CCACHE) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS) -pthread
 LINK = $(CC) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
-LDLIBS := -lzookeeper_st -ljansson -lisal -lz -lsnappy -llz4 -lzstd -lm
+LDLIBS := -lzookeeper_st -ljansson -lisal -lz -lsnappy -llz4 -lzstd -lmicrohttpd -lm
 
 # V=1 shows whole commands.
 Q := $(if $(V),,@)
@@ -83,6 +83,7 @@ $(BUILD)/%.a:
 	@rm -f $@
 	$(Q)$(AR) qcsT $@ $^
 
+$(call objects_of,tools/ui/assets.c): $(wildcard tools/ui/page/*)
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)

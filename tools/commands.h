@@ -11,4 +11,4 @@ extern const struct command group_list_command, group_describe_command, group_re
 extern const struct command elect_command;
 extern const struct command reassign_drain_command, reassign_rebalance_command;
 extern const struct command reassign_progress_command, reassign_cancel_command;
-extern const struct command dump_command, settings_command;
+extern const struct command dump_command, ui_command, settings_command;

@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
     &local_command,
     &status_command,
     &watch_command,
+    &ui_command,
     &explain_command,
     &verify_command,
     &zk_tree_command,

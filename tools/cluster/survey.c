@@ -14,7 +14,8 @@ enum {
     PATIENCE_MS = 4000,
 };
 
-bool survey_await(struct cli *cli, struct mirror *mirror, struct problem *problem)
+/* Waits for the first reading, however long, as long as it gets on. */
+static bool survey_await(struct cli *cli, struct mirror *mirror, struct problem *problem)
 {
     for (size_t answers = 0; !cli_await(cli, &mirror->loaded, PATIENCE_MS);
          answers = mirror->answers) {
@@ -23,6 +24,18 @@ bool survey_await(struct cli *cli, struct mirror *mirror, struct problem *proble
                                cli->keeper->address);
     }
     return true;
+}
+
+void survey_follow(struct cli *cli, struct mirror *mirror,
+                   void (*on_change)(void *arg, const struct change *change), void *arg)
+{
+    struct problem problem;
+    if (!keeper_find(cli, &problem) || !keeper_has_cluster(cli, &problem))
+        fail("%s", problem.text);
+    mirror_start(mirror, cli->os, cli->keeper->client,
+                 (struct mirror_options){.follow = true, .on_change = on_change, .arg = arg});
+    if (!survey_await(cli, mirror, &problem))
+        fail("%s", problem.text);
 }
 
 static void complain_of_znode(UNUSED void *arg, const struct change *change)

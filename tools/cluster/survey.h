@@ -12,8 +12,9 @@ bool survey_try(struct cli *cli, const char *topic, struct picture *picture,
 /* Exits if that fails, or if there is no such topic. */
 struct picture survey(struct cli *cli, const char *topic);
 
-/* Waits for the first reading, however long, as long as it gets on. */
-bool survey_await(struct cli *cli, struct mirror *mirror, struct problem *problem);
+/* Starts a mirror that follows ZooKeeper, and waits for its first reading. Exits if that fails. */
+void survey_follow(struct cli *cli, struct mirror *mirror,
+                   void (*on_change)(void *arg, const struct change *change), void *arg);
 
 /* Asks a broker for min.insync.replicas of every topic, or of those that lack a replica. Leaves
  * them unknown and returns false if none answers. */

@@ -227,7 +227,7 @@ static int listen_at(union address address, int port, const struct socket_option
     return err ? err : fd;
 }
 
-static int listen_on_host(const char *host, int port, const struct socket_options *options)
+int listen_on_host(const char *host, int port, const struct socket_options *options)
 {
     if (host && *host) {
         struct addresses found;

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 
 #include "os/linux/loop.h"
+#include "os/socket.h"
 
 enum {
     EVENTS_PER_TURN = 256,
@@ -59,6 +60,9 @@ static inline ssize_t count_or_errno(ssize_t result)
 int watch_adopt(struct watch *watch, int fd);
 /* Stops it, and closes its descriptor. */
 void watch_close(struct watch *watch);
+
+/* As socket_listen(), but returns the bare descriptor. */
+int listen_on_host(const char *host, int port, const struct socket_options *options);
 
 /* The thread receives no signals. Returns 0 or a negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), void *arg);
