@@ -11,22 +11,8 @@ from confluent_kafka import KafkaException
 from harness import Error, clients, wait_until
 from harness.groups import OFFSETS_TOPIC, Group
 from harness.records import encode_batch
-from harness.schema import Api
+from harness.transactions import INIT_PRODUCER_ID
 
-INIT_PRODUCER_ID = Api(
-    key=22,
-    flexible=2,
-    request="""
-        transactional_id string?
-        transaction_timeout_ms int32
-    """,
-    response="""
-        throttle_time_ms int32
-        error int16
-        producer_id int64
-        producer_epoch int16
-    """,
-)
 PARTITIONS = 6
 
 

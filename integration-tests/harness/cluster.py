@@ -48,6 +48,9 @@ class Cluster:
             "min.insync.replicas": 2 if size >= 3 else 1,
             "offsets.topic.replication.factor": min(size, 3),
             "offsets.topic.num.partitions": 3,
+            "transaction.state.log.replication.factor": min(size, 3),
+            "transaction.state.log.min.isr": 2 if size >= 3 else 1,
+            "transaction.state.log.num.partitions": 3,
             "group.initial.rebalance.delay.ms": 0,
             **(settings or {}),
         }
