@@ -65,25 +65,43 @@ static bool holds_all_commits(const struct leader *leader, const struct follower
     return follower->end_offset >= max_i64(leader->high_watermark, leader->epoch_start_offset);
 }
 
-static void choose_next_state(const struct leader *leader, struct follower *follower,
-                              int64_t now_ms, struct leader_effects *effects)
+static void ask_for_review(struct leader_effects *effects, enum review review)
 {
-    bool may_propose = !leader->proposal_pending && now_ms >= leader->next_proposal_ms;
-    if (follower->state == FOLLOWER_IN_SYNC && follower->end_offset < leader->end_offset) {
-        effects->watch = true;
-        if (may_propose && now_ms - follower->caught_up_ms > leader->lag_limit_ms) {
-            follower->state = FOLLOWER_LEAVING;
-            effects->propose_isr = true;
-        }
-    } else if (follower->state == FOLLOWER_OUTSIDE && follower_is_fetching(follower, now_ms)) {
-        effects->watch = true;
-        bool keeps_up = follower->end_offset >= leader->end_offset ||
-                        now_ms - follower->caught_up_ms <= leader->lag_limit_ms;
-        if (may_propose && follower->alive && keeps_up && holds_all_commits(leader, follower)) {
-            follower->state = FOLLOWER_JOINING;
-            follower->joining_broker_epoch = follower->broker_epoch;
-            effects->propose_isr = true;
-        }
+    if (review > effects->review)
+        effects->review = review;
+}
+
+static bool may_propose(const struct leader *leader, int64_t now_ms)
+{
+    return !leader->proposal_pending && now_ms >= leader->next_proposal_ms;
+}
+
+static void judge_member(const struct leader *leader, struct follower *member, int64_t now_ms,
+                         struct leader_effects *effects)
+{
+    if (member->end_offset >= leader->end_offset)
+        return;
+    ask_for_review(effects, REVIEW_FOR_LAG);
+    if (may_propose(leader, now_ms) && now_ms - member->caught_up_ms > leader->lag_limit_ms) {
+        member->state = FOLLOWER_LEAVING;
+        effects->propose_isr = true;
+    }
+}
+
+static void judge_outsider(const struct leader *leader, struct follower *outsider, int64_t now_ms,
+                           struct leader_effects *effects)
+{
+    bool keeps_up = outsider->end_offset >= leader->end_offset ||
+                    now_ms - outsider->caught_up_ms <= leader->lag_limit_ms;
+    bool is_fit =
+        follower_is_fetching(outsider, now_ms) && keeps_up && holds_all_commits(leader, outsider);
+    if (is_fit && outsider->alive && may_propose(leader, now_ms)) {
+        outsider->state = FOLLOWER_JOINING;
+        outsider->joining_broker_epoch = outsider->broker_epoch;
+        effects->propose_isr = true;
+    } else if ((is_fit && !leader->proposal_pending) ||
+               is_nearly_caught_up(leader, outsider, now_ms)) {
+        ask_for_review(effects, REVIEW_SOON);
     }
 }
 
@@ -114,8 +132,12 @@ static int64_t offset_held_by_all(const struct leader *leader, int64_t now_ms)
 struct leader_effects leader_on_tick(struct leader *leader, int64_t now_ms)
 {
     struct leader_effects effects = {0};
-    FOLLOWERS_EACH (follower, leader)
-        choose_next_state(leader, follower, now_ms, &effects);
+    FOLLOWERS_EACH (follower, leader) {
+        if (follower->state == FOLLOWER_IN_SYNC)
+            judge_member(leader, follower, now_ms, &effects);
+        else if (follower->state == FOLLOWER_OUTSIDE)
+            judge_outsider(leader, follower, now_ms, &effects);
+    }
     leader->proposal_pending |= effects.propose_isr;
 
     int64_t held = offset_held_by_all(leader, now_ms);

@@ -46,11 +46,18 @@ struct leader {
     } others;
 };
 
+/* From the least urgent. */
+enum review {
+    REVIEW_NEVER,
+    REVIEW_FOR_LAG, /* A few times within the lag limit. */
+    REVIEW_SOON,    /* A newcomer, or the high watermark, waits for a short while to pass. */
+};
+
 struct leader_effects {
     bool committed;          /* The high watermark rose. */
     bool propose_isr;        /* Send the controller all who are IN_SYNC or JOINING. */
     bool revoke_eligibility; /* Then call leader_on_eligibility_revoked(). */
-    bool watch;              /* Call leader_on_tick() until that no longer asks for it. */
+    enum review review;      /* When leader_on_tick() is next needed. */
 };
 
 struct id_list {

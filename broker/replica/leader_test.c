@@ -85,7 +85,7 @@ UNIT_TEST(a_lagging_member_counts_until_its_removal_is_confirmed)
 {
     struct leader leader = lead(IDS(1, 2, 3), 2);
     fetch(&leader, 3, 10, 0);
-    ck_assert(leader_on_write(&leader, 15, START_MS).watch);
+    ck_assert_int_eq(leader_on_write(&leader, 15, START_MS).review, REVIEW_FOR_LAG);
     fetch(&leader, 2, 15, 1);
     ck_assert(!leader_on_tick(&leader, START_MS + LAG_LIMIT_MS).propose_isr);
 
@@ -100,7 +100,7 @@ UNIT_TEST(an_idle_member_does_not_lag)
 {
     struct leader leader = lead(IDS(1, 2, 3), 2);
     fetch(&leader, 2, 10, 0);
-    ck_assert(!fetch(&leader, 3, 10, 0).watch);
+    ck_assert_int_eq(fetch(&leader, 3, 10, 0).review, REVIEW_NEVER);
     ck_assert(!leader_on_write(&leader, 11, START_MS + 100 * LAG_LIMIT_MS).propose_isr);
     leader_destroy(&leader);
 }
@@ -153,7 +153,7 @@ UNIT_TEST(a_dead_broker_is_not_proposed)
     struct leader leader = lead(IDS(1, 2), 2);
     leader_follower(&leader, 3)->alive = false;
     struct leader_effects effects = fetch(&leader, 3, 10, 0);
-    ck_assert(!effects.propose_isr && effects.watch);
+    ck_assert(!effects.propose_isr && effects.review == REVIEW_SOON);
     leader_destroy(&leader);
 }
 

@@ -6,7 +6,8 @@
 #include "replica/waiter.h"
 
 enum {
-    REVIEW_INTERVAL_MS = 100
+    SOON_MS = 50,
+    LAG_REVIEWS_PER_LIMIT = 8,
 };
 
 static int64_t now_ms(const struct partition *partition)
@@ -19,10 +20,26 @@ static bool is_alive(const struct partition *partition, const struct follower *f
     return metadata_broker(partition->replicas->parts.metadata, follower->id) != NULL;
 }
 
-static void schedule_review(struct replicas *replicas)
+static void cancel_review(struct partition *partition)
 {
-    if (!timer_running(&replicas->watch_timer))
-        timer_start(&replicas->watch_timer, REVIEW_INTERVAL_MS);
+    list_remove(&partition->review_link);
+    partition->review = REVIEW_NEVER;
+}
+
+static void schedule_review(struct partition *partition, enum review review)
+{
+    struct replicas *replicas = partition->replicas;
+    struct review_queue *queue = &replicas->reviews_soon;
+    int64_t delay_ms = SOON_MS;
+    if (review == REVIEW_FOR_LAG) {
+        queue = &replicas->reviews_for_lag;
+        delay_ms = max_i64(partition->leader.lag_limit_ms / LAG_REVIEWS_PER_LIMIT, SOON_MS);
+    }
+    cancel_review(partition);
+    list_append(&queue->partitions, &partition->review_link);
+    partition->review = review;
+    if (!timer_running(&queue->timer))
+        timer_start(&queue->timer, delay_ms);
 }
 
 /* events are those to report whatever the effects are. */
@@ -34,10 +51,8 @@ static void act(struct partition *partition, struct leader_effects effects, unsi
     if (effects.revoke_eligibility)
         eligibility_revoke(replicas->eligibility, slice_from(partition->topic->name),
                            partition->key.index, partition->partition_epoch);
-    if (effects.watch && !list_linked(&partition->watch_link)) {
-        list_append(&replicas->watched, &partition->watch_link);
-        schedule_review(replicas);
-    }
+    if (effects.review > partition->review)
+        schedule_review(partition, effects.review);
     if (effects.committed) {
         log_set_high_watermark(partition->log, partition->leader.high_watermark);
         events |= PARTITION_COMMITTED;
@@ -70,7 +85,7 @@ void leading_start(struct partition *partition, const struct partition_state *st
 void leading_stop(struct partition *partition)
 {
     proposer_remove(partition);
-    list_remove(&partition->watch_link);
+    cancel_review(partition);
     leader_destroy(&partition->leader);
 }
 
@@ -120,7 +135,7 @@ void leading_on_isr(struct partition *partition, struct id_list isr, int32_t par
 
 void leading_on_refusal(struct partition *partition)
 {
-    act(partition, leader_on_refusal(&partition->leader, now_ms(partition)), 0);
+    act(partition, leader_on_refusal(&partition->leader, now_ms(partition)), PARTITION_COMMITTED);
 }
 
 void leading_on_settings(struct partition *partition)
@@ -129,18 +144,26 @@ void leading_on_settings(struct partition *partition)
     act(partition, leader_on_tick(&partition->leader, now_ms(partition)), PARTITION_COMMITTED);
 }
 
-void leading_review_watched(void *arg)
+static void run_reviews(void *arg)
 {
-    struct replicas *replicas = arg;
+    struct review_queue *queue = arg;
     struct list due;
     list_init(&due);
-    list_splice(&due, &replicas->watched);
-    for (struct partition *partition; (partition = LIST_POP(&due, struct partition, watch_link));) {
+    list_splice(&due, &queue->partitions);
+    for (struct partition *partition;
+         (partition = LIST_FIRST_ITEM(&due, struct partition, review_link));) {
         struct leader *leader = &partition->leader;
+        cancel_review(partition);
         for (int32_t i = 0; i < leader->follower_count; i++)
             leader->followers[i].alive = is_alive(partition, &leader->followers[i]);
-        act(partition, leader_on_tick(leader, replicas->os->now_ms), 0);
+        act(partition, leader_on_tick(leader, now_ms(partition)), 0);
     }
+}
+
+void review_queue_init(struct review_queue *queue, struct os *os)
+{
+    list_init(&queue->partitions);
+    timer_init(&queue->timer, os, run_reviews, queue);
 }
 
 void leading_on_eligibility_revoked(void *arg, struct slice topic, int32_t index,

@@ -14,8 +14,9 @@ void leading_on_isr(struct partition *partition, struct id_list isr, int32_t par
 void leading_on_refusal(struct partition *partition);
 void leading_on_settings(struct partition *partition);
 
-/* These two take the struct replicas. */
-void leading_review_watched(void *arg);
+void review_queue_init(struct review_queue *queue, struct os *os);
+
+/* Takes the struct replicas. */
 void leading_on_eligibility_revoked(void *arg, struct slice topic, int32_t index,
                                     int32_t partition_epoch);
 

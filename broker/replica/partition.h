@@ -58,7 +58,8 @@ struct partition {
     struct list waiters;
 
     struct leader leader;
-    struct list watch_link;
+    struct list review_link;
+    enum review review; /* Whose queue it is in. */
     struct list proposal_link;
     bool proposal_sent;
 
@@ -67,6 +68,12 @@ struct partition {
     /* Runs once when the truncation under way has ended. */
     os_cb *after_truncation;
     void *after_truncation_arg;
+};
+
+/* The led partitions to look at again when one timer fires. */
+struct review_queue {
+    struct list partitions;
+    struct timer timer;
 };
 
 struct replicas {
@@ -82,8 +89,8 @@ struct replicas {
     struct metadata_observer metadata_observer;
     struct live_config_observer config_observer;
 
-    struct list watched;
-    struct timer watch_timer;
+    struct review_queue reviews_for_lag;
+    struct review_queue reviews_soon;
     struct proposer *proposer;
     struct eligibility *eligibility;
     struct throttle leader_throttle;

@@ -119,7 +119,7 @@ static void serve_follower(struct partition *partition, const struct reader *rea
                          (struct follower_report){.end_offset = position->offset,
                                                   .start_offset = position->start_offset,
                                                   .broker_epoch = reader->broker_epoch});
-    view->outside_isr = !follower_in_isr(follower);
+    view->outside_isr = follower->state == FOLLOWER_OUTSIDE;
     /* Holding back a member would hold back every acks=all write. */
     if (follower->state != FOLLOWER_OUTSIDE || !is_throttled_replica(partition) ||
         !is_over_rate(partition->replicas))

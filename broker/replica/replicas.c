@@ -79,9 +79,9 @@ struct replicas *replicas_new(const struct replicas_parts *parts)
     replicas->broker_id = parts->config->broker_id;
     replicas->broker_epoch = -1;
     list_init(&replicas->role_observers);
-    list_init(&replicas->watched);
     list_init(&replicas->fetchers);
-    timer_init(&replicas->watch_timer, replicas->os, leading_review_watched, replicas);
+    review_queue_init(&replicas->reviews_for_lag, replicas->os);
+    review_queue_init(&replicas->reviews_soon, replicas->os);
     replicas->proposer = proposer_new(replicas);
     replicas->orders = orders_new(replicas);
     replicas->repair = repair_new(replicas);
@@ -153,7 +153,8 @@ void replicas_stop(struct replicas *replicas)
     repair_free(replicas->repair);
     proposer_free(replicas->proposer);
     eligibility_free(replicas->eligibility);
-    timer_stop(&replicas->watch_timer);
+    timer_stop(&replicas->reviews_for_lag.timer);
+    timer_stop(&replicas->reviews_soon.timer);
     list_remove(&replicas->metadata_observer.link);
 }
 
