@@ -3,6 +3,7 @@
 import itertools
 import json
 import sys
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -35,12 +36,12 @@ def honoured(settings: list[Setting]) -> Iterator[str]:
 
 def by_reason(settings: list[Setting]) -> Iterator[str]:
     yield "| Why | Settings |\n|-|-|"
-    for reason, group in itertools.groupby(settings, lambda each: each["description"]):
+    for reason, group in itertools.groupby(settings, itemgetter("description")):
         yield f"| {reason} | {', '.join(names(each) for each in group)} |"
 
 
 def tables(settings: list[Setting]) -> Iterator[str]:
-    for title, group in itertools.groupby(settings, lambda each: each["section"]):
+    for title, group in itertools.groupby(settings, itemgetter("section")):
         rows = list(group)
         yield f"\n## {title}\n"
         yield from honoured(rows) if rows[0]["support"] == "honoured" else by_reason(rows)

@@ -9,8 +9,10 @@ from functools import partial
 from random import Random
 from typing import Callable, Optional, Sequence, Union
 
+from bank.branch import Teller
 from chaos.network import CLIENTS, Link, Network
 from harness import Broker, Cluster, damage
+from harness.process import Process
 from harness.zookeeper import ZooKeeperServer
 
 TOPIC = "chaos"
@@ -28,8 +30,11 @@ def say(event: str) -> None:
 class Round:
     """Faults that overlap. Victims are chosen first, while ZooKeeper can still be asked."""
 
-    def __init__(self, cluster: Cluster, network: Optional[Network], rng: Random) -> None:
+    def __init__(
+        self, cluster: Cluster, tellers: list[Teller], network: Optional[Network], rng: Random
+    ) -> None:
         self.cluster = cluster
+        self.tellers = rng.sample(tellers, len(tellers))
         self.network = network
         self.rng = rng
         # The controller, and ZooKeeper's leader, are first in line half of the time.
@@ -50,6 +55,10 @@ class Round:
 
     def take_zookeepers(self, count: int = 1) -> list[ZooKeeperServer]:
         taken, self.zookeepers = self.zookeepers[:count], self.zookeepers[count:]
+        return taken
+
+    def take_tellers(self) -> list[Teller]:
+        taken, self.tellers = self.tellers[:1], self.tellers[1:]
         return taken
 
     def pause(self, at_most_s: float) -> None:
@@ -94,9 +103,11 @@ def rolling_kill(this: Round) -> None:
 
 def power_loss(this: Round) -> None:
     for broker in _kill_brokers(this, 1):
-        say(f"cut the tails of {broker}")
-        for partition in range(PARTITIONS):
-            damage.cut_tail(broker, TOPIC, partition, keep=this.rng.random())
+        keep = this.rng.random()
+        say(f"cut the last segments of {broker} to {keep:.0%}")
+        for folder in broker.data_dir.glob("*-[0-9]"):
+            topic, _, partition = folder.name.rpartition("-")
+            damage.cut_tail(broker, topic, int(partition), keep)
 
 
 def wipe(this: Round) -> None:
@@ -118,7 +129,7 @@ def terminate(this: Round) -> None:
         this.later(f"start {broker}", partial(_start_after_exit, broker), last=True)
 
 
-def _freeze(this: Round, victims: Sequence[Server]) -> None:
+def _freeze(this: Round, victims: Sequence[Process]) -> None:
     for server in victims:
         say(f"SIGSTOP {server}")
         server.pause()
@@ -133,12 +144,25 @@ def zookeeper_freeze(this: Round) -> None:
     _freeze(this, this.take_zookeepers())
 
 
+def _kill(this: Round, victims: Sequence[Union[ZooKeeperServer, Teller]]) -> None:
+    for victim in victims:
+        say(f"kill -9 {victim}")
+        victim.kill()
+        this.later(f"start {victim}", victim.start)
+
+
 def zookeeper_kill(this: Round) -> None:
     """One server, or enough to lose the quorum."""
-    for server in this.take_zookeepers(this.rng.choice([1, 1, 2, 3])):
-        say(f"kill -9 {server}")
-        server.kill()
-        this.later(f"start {server}", server.start)
+    _kill(this, this.take_zookeepers(this.rng.choice([1, 1, 2, 3])))
+
+
+def teller_kill(this: Round) -> None:
+    _kill(this, this.take_tellers())
+
+
+def teller_freeze(this: Round) -> None:
+    """It may wake as a zombie, after the other teller has taken over its orders."""
+    _freeze(this, this.take_tellers())
 
 
 def reassign(this: Round) -> None:
@@ -221,4 +245,6 @@ FAULTS = [
     Fault(wipe, loses_data=True),
     Fault(rolling_kill),
     Fault(kill_all),
+    Fault(teller_kill),
+    Fault(teller_freeze),
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Optional, Sequence
 
+from bank.branch import Branch
 from chaos.faults import PARTITIONS, REASSIGNMENTS, REPLICAS, TOPIC, Fault, Round, say
 from chaos.group import Group
 from chaos.network import Network
@@ -21,6 +22,8 @@ _RECOVERY_TIMEOUT_S = 120
 _SETTINGS = {
     "default.replication.factor": REPLICAS,
     "offsets.topic.replication.factor": REPLICAS,
+    "transaction.state.log.replication.factor": REPLICAS,
+    "transaction.state.log.min.isr": 2,
     "min.insync.replicas": 2,
     # Short timers, so that faults of a few seconds fall on both sides of each.
     "zookeeper.session.timeout.ms": 4000,
@@ -28,6 +31,8 @@ _SETTINGS = {
     "replica.socket.timeout.ms": 3000,
     "controller.socket.timeout.ms": 3000,
     "leader.imbalance.check.interval.seconds": 10,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+    "transaction.state.log.segment.bytes": 64 * 1024,
     "log.segment.bytes": 64 * 1024,
     "offsets.topic.segment.bytes": 64 * 1024,
 }
@@ -60,6 +65,11 @@ def _draw(faults: Sequence[Fault], rng: Random) -> list[Fault]:
     return sorted(drawn, key=lambda fault: not fault.needs_zookeeper)
 
 
+def _tally(counts: Counter[str]) -> str:
+    parts = ", ".join(f"{name} {count}" for name, count in counts.most_common())
+    return f"{sum(counts.values())} ({parts})"
+
+
 class Run:
     """After a failure nothing is stopped in good order: the servers die with this process."""
 
@@ -69,6 +79,7 @@ class Run:
         self.watches = [StateWatch(self.cluster, TOPIC, p) for p in range(PARTITIONS)]
         self.load = Load(self.cluster, TOPIC, [PLAIN_WRITER, IDEMPOTENT_WRITER], interval_s=0.025)
         self.group = Group(self.cluster.bootstrap, TOPIC, PARTITIONS)
+        self.branch = Branch(self.cluster, TOPIC)
         self.struck: Counter[str] = Counter()
 
     def strike(self, faults: Sequence[Fault], seed: int, seconds: float) -> None:
@@ -87,6 +98,8 @@ class Run:
         self._wait_group()
         self.group.stop()
         self.load.verify_reader(self.group.read)
+        with self.branch:
+            self.branch.verify(self.load.logs)
         for watch in self.watches:
             watch.verify()
         wait_until(self._no_stray_replica, "reassigned replicas to be deleted")
@@ -95,10 +108,11 @@ class Run:
     def summary(self) -> str:
         leader_changes = sum(watch.leader_changes for watch in self.watches)
         return (
-            f"{sum(self.struck.values())} faults: "
-            + ", ".join(f"{name} {count}" for name, count in self.struck.most_common())
-            + f"\n{leader_changes} leader changes, {len(self.load.history.acknowledged)} records"
-            f" acknowledged, {self.group.commits} offsets committed"
+            f"faults: {_tally(self.struck)}\n"
+            f"{leader_changes} leader changes, {len(self.load.history.acknowledged)} records"
+            f" acknowledged, {self.group.commits} offsets committed\n"
+            f"transactions: {_tally(Counter(self.branch.outcomes().values()))}\n"
+            f"tellers started afresh: {_tally(self.branch.restarts())}"
         )
 
     def _play_round(self, number: int, faults: Sequence[Fault], rng: Random) -> None:
@@ -106,7 +120,7 @@ class Run:
         if any(fault.loses_data for fault in drawn):
             self._wait_full_isr()
         say(f"-- round {number}")
-        this = Round(self.cluster, self.network, rng)
+        this = Round(self.cluster, self.branch.tellers, self.network, rng)
         for fault in drawn:
             fault.strike(this)
             self.struck[fault.name] += 1
@@ -121,6 +135,7 @@ class Run:
         self.cluster.wait_membership()
         self.load.wait_progress(_RECOVERY_TIMEOUT_S)
         self._wait_group()
+        self.branch.wait_applied(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)
         wait_until(lambda: not self.cluster.znodes.stat(REASSIGNMENTS), "the reassignment to end")
 
     def _wait_group(self) -> None:

@@ -173,7 +173,7 @@ class Group:
             return found.node_id == broker.id and not asked.error
 
         def find() -> Optional[Broker]:
-            return next(filter(serving, self.cluster.live), None)
+            return next((broker for broker in self.cluster.live if serving(broker)), None)
 
         return wait_until(find, f"a coordinator of {self.name}")
 
