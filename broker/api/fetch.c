@@ -144,8 +144,8 @@ static void examine(struct fetch *fetch, struct fetch_entry *entry, bool just_as
     bool has_records = is_behind && read_records(fetch, entry, partition->log);
     if (has_records || fetch_entry_has_news(entry) || fetch_is_full(fetch->request->body))
         list_append(&fetch->found, &entry->found_link);
-    else if (!is_behind && !entry->view.outside_isr)
-        list_remove(&entry->dirty_link);
+    else if (!is_behind)
+        fetch_entry_mark_clean(entry);
 }
 
 static void look(struct fetch *fetch, bool just_asked)

@@ -8,6 +8,7 @@ enum {
     SESSION_IDLE_LIMIT_MS = 120 * 1000,
     /* Clients choose what sessions hold. Past this they are served without one. */
     CACHED_ENTRY_LIMIT = 500 * 1000,
+    REST_MS = 200,
 };
 
 struct fetch_sessions {
@@ -37,8 +38,29 @@ static void make_key(struct entry_key *key, const struct fetch_session *session,
 
 static void mark_dirty(struct fetch_entry *entry)
 {
+    if (entry->is_resting)
+        list_remove(&entry->dirty_link);
+    entry->is_resting = false;
     if (!list_linked(&entry->dirty_link))
         list_append(&entry->session->dirty, &entry->dirty_link);
+}
+
+void fetch_entry_mark_clean(struct fetch_entry *entry)
+{
+    list_remove(&entry->dirty_link);
+    entry->is_resting = entry->view.outside_isr;
+    if (entry->is_resting)
+        list_append(&entry->session->resting, &entry->dirty_link);
+}
+
+static void end_rest_if_due(struct fetch_session *session)
+{
+    int64_t now_ms = session->cache->os->now_ms;
+    if (now_ms < session->resting_until_ms)
+        return;
+    session->resting_until_ms = now_ms + REST_MS;
+    LIST_EACH (entry, &session->resting, struct fetch_entry, dirty_link)
+        mark_dirty(entry);
 }
 
 static void on_partition_event(struct waiter *waiter, unsigned events)
@@ -198,6 +220,7 @@ static struct fetch_session *open_session(struct fetch_sessions *cache, bool to_
     session->replica_id = replica_id;
     session->by_id = by_id;
     list_init(&session->dirty);
+    list_init(&session->resting);
     if (!to_keep || !make_room(cache, replica_id))
         return session;
 
@@ -245,6 +268,7 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
     }
 
     session->on_news = on_news;
+    end_rest_if_due(session);
     session->next_epoch = session->next_epoch == INT32_MAX ? 1 : session->next_epoch + 1;
     WIRE_EACH (topic, in, topics)
         WIRE_EACH (partition, topic, partitions)

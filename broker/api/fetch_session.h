@@ -17,7 +17,8 @@ struct fetch_entry {
     int32_t max_bytes;
 
     struct waiter waiter;
-    struct list dirty_link;
+    struct list dirty_link; /* In the session's dirty or resting list, or neither. */
+    bool is_resting;
     int64_t sent_high_watermark;
     int64_t sent_start_offset;
 
@@ -41,6 +42,8 @@ struct fetch_session {
     bool by_id;
     struct map entries; /* Only with an id. */
     struct list dirty;  /* The entries that may have news, in the order in which to read them. */
+    struct list resting;
+    int64_t resting_until_ms;
     struct list recency_link;
     int64_t used_ms;
 
@@ -69,6 +72,10 @@ static inline bool fetch_is_full(const struct fetch_request *request)
 /* The partition, which the entry then watches; or NULL with the error. */
 struct partition *fetch_entry_partition(struct fetch_entry *entry, struct replicas *replicas,
                                         enum kafka_error *error);
+
+/* It has no news. A follower outside the ISR must keep showing that it is there, so its entry only
+ * rests, and turns dirty again a few times a second. */
+void fetch_entry_mark_clean(struct fetch_entry *entry);
 
 /* Lets go of the records that were found for it. */
 void fetch_entry_drop_records(struct fetch_entry *entry);
