@@ -5,6 +5,7 @@
 #include "cluster/handover.h"
 #include "cluster/live_config.h"
 #include "cluster/membership.h"
+#include "cluster/missed_deletions.h"
 #include "cluster/topic_creator.h"
 #include "controller/controller.h"
 #include "group/groups.h"
@@ -28,6 +29,7 @@ struct life {
     enum phase phase;
     struct server *server;
     struct handover *handover;
+    struct missed_deletions *missed_deletions;
     int loads_left;
     bool is_registered;
     /* The next start may trust the logs only if no doubt about them goes undeclared. */
@@ -105,6 +107,7 @@ static void close_doors(void *arg)
         controller_free(broker->controller);
     if (broker->topic_creator)
         topic_creator_free(broker->topic_creator);
+    missed_deletions_free(life->missed_deletions);
     verifier_free(broker->verifier);
     txns_free(broker->txns);
     groups_free(broker->groups);
@@ -205,6 +208,7 @@ static void on_registered(void *arg, int64_t broker_epoch)
         server_accept(life->server, dispatcher_serve, broker->dispatcher);
         note_listeners(broker);
     }
+    missed_deletions_catch_up(life->missed_deletions);
     controller_stand(broker->controller);
 }
 
@@ -227,6 +231,7 @@ static void build_serving_parts(struct life *life)
                                                              .metadata = &broker->metadata,
                                                              .live_config = broker->live_config,
                                                              .zk = broker->zk});
+    life->missed_deletions = missed_deletions_new(broker->zk, &broker->metadata);
     broker->topic_creator = topic_creator_new(broker->os, broker->zk, config, &broker->metadata);
     broker->controller =
         controller_new(&broker->net, broker->zk, config, broker->live_config, &broker->metadata);

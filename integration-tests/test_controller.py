@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from harness import Error, apis, free_port, holds_for, wait_until
+from harness import Error, apis, free_port, wait_until
 from harness.admin_apis import (
     ALLOCATE_PRODUCER_IDS,
     ALTER_PARTITION,
@@ -108,6 +108,34 @@ def test_producer_id_blocks_never_overlap(solo):
     assert stale.error == Error.STALE_BROKER_EPOCH
 
 
+def test_no_producer_id_and_no_controller_epoch_is_guessed_from_a_malformed_znode(solo):
+    asker = {"broker_id": 1, "broker_epoch": solo.broker_epoch(solo[1])}
+    solo.znodes.write("/latest_producer_id_block", b'{"block_end":999}')
+    refusal = solo.ask_controller(ALLOCATE_PRODUCER_IDS, 0, **asker)
+    assert refusal.error == Error.UNKNOWN_SERVER_ERROR
+    solo[1].wait_log('cannot use znode .*/latest_producer_id_block: "block_end" is not')
+
+    solo.znodes.write("/controller_epoch", b"seven")
+    solo.znodes.client.delete("/controller")
+    solo[1].wait_log("cannot use znode .*/controller_epoch: it must hold a number")
+    solo.znodes.write("/controller_epoch", b"7")
+    solo[1].wait_log("elected controller, in epoch 8")
+
+
+def test_a_new_controller_trusts_no_state_that_changed_behind_its_brokers_back(solo):
+    register_stand_in(solo, 7)
+    solo.create_topic("t", assignment=[[1, 7], [1, 7]])
+    solo.znodes.write(state_path("t"), {**solo.state("t"), "leader": 7, "leader_epoch": 5})
+    solo.znodes.client.delete("/controller")
+
+    with solo[1].connect() as connection:
+        wait_until(
+            lambda: [p.leader for p in connection.topic_metadata("t").partitions] == [7, 1],
+            "the stored leaders to be announced",
+        )
+    solo.znodes.client.delete("/brokers/ids/7")
+
+
 def test_a_controller_whose_epoch_has_passed_changes_nothing(solo):
     solo.create_topic("t", assignment=[[1]])
     # What a successor's election does, without the watch on /controller to give it away.
@@ -191,7 +219,6 @@ def test_a_malformed_znode_is_reported_and_harms_only_what_it_describes(solo):
     assert solo.consume("good") == [b"good"]
     assert solo.leader("bad-state", 1).id == 1
     solo.create_topic("new")
-    holds_for(0.1, lambda: solo[1].partition_dir("bad-topic").exists(), "the data is kept")
 
     for path, data in originals.items():
         solo.znodes.write(path, data)

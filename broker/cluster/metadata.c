@@ -45,6 +45,11 @@ static void remove_topic(struct metadata *metadata, struct topic_metadata *topic
     free(topic);
 }
 
+void metadata_forget_topic(struct metadata *metadata, struct slice name)
+{
+    remove_topic(metadata, map_get(&metadata->topics, name));
+}
+
 void metadata_destroy(struct metadata *metadata)
 {
     clear_brokers(metadata);
@@ -138,6 +143,12 @@ static void update_partition(struct topic_metadata *topic,
 static void update_topic(struct metadata *metadata, const struct update_metadata_request_topic *in)
 {
     struct topic_metadata *topic = map_get(&metadata->topics, in->topic_name);
+    /* The earlier topic of that name may have had more partitions. */
+    if (topic && !uuid_is_zero(topic->id) && !uuid_is_zero(in->topic_id) &&
+        !uuid_equal(topic->id, in->topic_id)) {
+        remove_topic(metadata, topic);
+        topic = NULL;
+    }
     if (!topic) {
         if (!topic_name_check(in->topic_name, NULL))
             return;

@@ -70,6 +70,9 @@ void metadata_destroy(struct metadata *metadata);
 /* Takes a request of any version whose epochs were checked. */
 void metadata_update(struct metadata *metadata, const struct update_metadata_request *update);
 
+/* Drops a known topic, and tells no observer. */
+void metadata_forget_topic(struct metadata *metadata, struct slice name);
+
 /* list_remove() of its link ends it. */
 void metadata_observe(struct metadata *metadata, struct metadata_observer *observer);
 

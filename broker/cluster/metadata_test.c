@@ -37,6 +37,16 @@ UNIT_TEST(updates_merge_and_a_topic_goes_with_its_last_partition)
     metadata_destroy(&metadata);
 }
 
+UNIT_TEST(a_topic_made_anew_keeps_none_of_its_old_partitions)
+{
+    struct metadata metadata;
+    metadata_init(&metadata);
+    tell_partition(&metadata, first_id, 1, 1);
+    tell_partition(&metadata, second_id, 0, 1);
+    ck_assert_ptr_null(metadata_partition(&metadata, SLICE("t"), 1));
+    metadata_destroy(&metadata);
+}
+
 UNIT_TEST(a_topic_made_anew_is_no_longer_found_by_its_old_id)
 {
     struct metadata metadata;

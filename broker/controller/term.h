@@ -96,6 +96,7 @@ struct topic_view {
     struct list deleting_link;
     size_t busy_partitions;
     bool busy;
+    bool watched;
     bool stale;
     bool gone;
     bool edited;
@@ -139,6 +140,8 @@ struct term {
     struct map topics;
     struct map topics_by_id;
     bool listing_topics;
+    size_t watch_bytes;
+    bool watches_ran_out;
     struct map topics_being_made; /* Names, to themselves. */
     uint64_t partitions_made;
     struct map kept_ids;

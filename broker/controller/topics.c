@@ -9,7 +9,9 @@
 #include "zk/paths.h"
 
 enum {
-    TOPICS_PER_SLICE = 128
+    TOPICS_PER_SLICE = 128,
+    /* A reconnect sets all watches again in one request, which has a limit. */
+    WATCHES_MAX_BYTES = ZK_REQUEST_MAX_BYTES / 2,
 };
 
 struct topic_view *topic_find(const struct term *term, struct slice name)
@@ -58,12 +60,33 @@ static void release(struct topic_view *topic)
     topic_mark(topic);
 }
 
+static size_t watch_bytes(const struct topic_view *topic)
+{
+    return sizeof(int32_t) + strlen(topic->term->config->zookeeper_chroot) + sizeof ZK_TOPICS +
+           topic->name.len;
+}
+
+/* The watch serves only those who edit a topic's znode themselves. */
+static void watch_if_there_is_room(struct topic_view *topic)
+{
+    struct term *term = topic->term;
+    topic->watched = term->watch_bytes + watch_bytes(topic) <= WATCHES_MAX_BYTES;
+    if (topic->watched) {
+        term->watch_bytes += watch_bytes(topic);
+    } else if (!term->watches_ran_out) {
+        term->watches_ran_out = true;
+        note_warn(term->os, "there are too many topics to watch all their znodes; add partitions "
+                            "with CreatePartitions, as an edit in ZooKeeper may go unnoticed");
+    }
+}
+
 static void topic_free(struct topic_view *topic)
 {
     struct term *term = topic->term;
     VEC_EACH (partition, &topic->partitions)
         partition_forget(*partition);
     map_remove(&term->topics, topic->name);
+    term->watch_bytes -= topic->watched ? watch_bytes(topic) : 0;
     if (!uuid_is_zero(topic->id))
         map_remove(&term->topics_by_id, SLICE_OF(topic->id));
     list_remove(&topic->link);
@@ -298,7 +321,7 @@ static void read_nodes(struct topic_view *topic)
     }
     zk_read(scope, ZK_CHILDREN, zk_partitions_path(&arena, topic->name), false,
             partition_nodes_listed, topic);
-    zk_read(scope, ZK_GET, zk_topic_path(&arena, topic->name), true, node_read, topic);
+    zk_read(scope, ZK_GET, zk_topic_path(&arena, topic->name), topic->watched, node_read, topic);
     arena_free(&arena);
 }
 
@@ -355,6 +378,7 @@ static void listed(void *arg, const struct zk_result *result)
         struct topic_view *topic = NEW(struct topic_view);
         *topic = (struct topic_view){.term = term, .name = {slice_dup(name), name.len}};
         map_add(&term->topics, topic->name, topic);
+        watch_if_there_is_room(topic);
         topic_reread(topic);
     }
 }

@@ -1,4 +1,5 @@
 /* Orders and writes that come too late. Broker 4 is the controller at first. */
+#include "broker.h"
 #include "integration-tests/sim/clients/writer.h"
 #include "integration-tests/sim/scenarios/script.h"
 #include "zk/paths.h"
@@ -39,6 +40,24 @@ SCENARIO(a_broker_ignores_orders_from_a_replaced_controller)
     ck_assert_int_eq(order_deletion(2, old_epoch, node_registration(broker(2))),
                      KAFKA_STALE_CONTROLLER_EPOCH);
     HOLDS_FOR(1000, offsets_on(2).end == ledger_end(script.ledger));
+}
+
+SCENARIO(a_broker_that_was_away_when_a_topic_was_deleted_stops_listing_it)
+{
+    begin(4, IDS(1, 2, 3), "");
+    struct topic_plan plan = {"brief", .replicas = IDS(4)};
+    give_order(order_create_topic(&script.sim->arena, &plan));
+    const struct metadata *metadata = &broker(3)->broker->metadata;
+    AWAIT(metadata_topic(metadata, SLICE("brief")));
+    ledger_find(script.cluster, SLICE("brief"), 0)->topic->transient = true;
+    process_pause(broker(3)->process);
+    AWAIT(node_registration(broker(3)) < 0);
+    give_order(order_delete_topic(&script.sim->arena, "brief"));
+
+    process_resume(broker(3)->process);
+    AWAIT(!metadata_topic(metadata, SLICE("brief")));
+    ck_assert_ptr_nonnull(metadata_topic(metadata, SLICE(TOPIC)));
+    expect_recovery();
 }
 
 /* Leaves 2 leading, with the preferred 1 in the ISR. */
