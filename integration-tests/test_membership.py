@@ -104,6 +104,41 @@ def test_a_lost_reply_to_the_registration_is_not_taken_for_a_rival(
     assert cluster.znodes.children("/odradek/registrations") == ["1-0000000000"]
 
 
+def test_a_handshake_that_is_never_answered_is_soon_tried_again(
+    new_cluster, new_proxy, shared_zookeeper
+):
+    proxy = new_proxy(shared_zookeeper.servers[0].port)
+    proxy.on_request = lambda _frame: proxy.dropped > 0
+    cluster = new_cluster(1, {"zookeeper.session.timeout.ms": 600000}, start=False)
+    cluster[1].settings["zookeeper.connect"] = proxy.address + cluster.chroot
+    cluster.start()
+    assert proxy.dropped == 1
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_a_session_moves_among_servers_that_differ_only_in_their_port(
+    new_cluster, new_proxy, shared_zookeeper, size
+):
+    proxies = [new_proxy(shared_zookeeper.servers[0].port) for _ in range(size)]
+    cluster = new_cluster(1, ENDLESS_SESSION, start=False)
+    cluster[1].settings["zookeeper.connect"] = ",".join(p.address for p in proxies) + cluster.chroot
+    cluster.start()
+    epoch = epoch_of(cluster, 1)
+
+    def hang_up(_frame):
+        raise ConnectionError
+
+    for turn, only in enumerate(proxies * 2):
+        only.heal()
+        for other in set(proxies) - {only}:
+            other.on_request = hang_up
+            other.cut()
+        cluster.create_topic(f"turn-{turn}")
+
+    assert epoch_of(cluster, 1) == epoch
+    cluster.stop()  # While the proxies are still there.
+
+
 @pytest.mark.parametrize("delay_s", [0, pytest.param(60, marks=pytest.mark.slow)])
 def test_a_broker_waits_for_a_late_zookeeper_and_rides_out_its_restart(
     new_cluster, new_zookeeper, delay_s
@@ -226,3 +261,22 @@ def test_reads_and_writes_go_on_for_a_minute_without_zookeeper(new_cluster, new_
         load.wait_progress()
         leader.start()
         load.verify()
+
+
+@pytest.mark.slow
+def test_a_frozen_zookeeper_holds_up_neither_clients_nor_a_stop(new_cluster, new_zookeeper):
+    zookeeper = new_zookeeper()
+    cluster = new_cluster(1, SHORT_SESSION, zookeeper)
+    topic = cluster.create_topic("steady")
+    cluster.forget_znodes()
+
+    zookeeper.servers[0].pause()
+    cluster[1].wait_log("out of contact with ZooKeeper")
+    assert cluster.produce(topic, ["meanwhile"]) == [0]
+    zookeeper.servers[0].resume()
+    cluster.create_topic("needs-zookeeper")
+    cluster.forget_znodes()
+
+    zookeeper.servers[0].pause()
+    cluster.stop()
+    assert (cluster[1].data_dir / ".kafka_cleanshutdown").exists()

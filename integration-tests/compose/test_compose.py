@@ -21,6 +21,12 @@ SOURCES = ("broker", "conf", "mk", "tools", "wire", "zk")
 PARTITIONS = 30
 KILLS = int(os.environ.get("KILLS", 3))
 BUILD_TIMEOUT_S = 1800
+EAGER_WRITER = {
+    "enable.idempotence": True,
+    "linger.ms": 0,
+    "topic.metadata.refresh.interval.ms": 20,
+    "metadata.max.age.ms": 60000,
+}
 
 pytestmark = pytest.mark.timeout(BUILD_TIMEOUT_S + 600)
 
@@ -129,7 +135,7 @@ def test_the_host_and_other_containers_each_get_addresses_that_they_can_reach(pr
 
 def longest_pause_s(project, topic, fault):
     """Writes to every partition around the fault, and returns the longest gap in any one's acks."""
-    producer = clients.producer(project.bootstrap, {"enable.idempotence": True, "linger.ms": 0})
+    producer = clients.producer(project.bootstrap, EAGER_WRITER)
     acks = [[] for _ in range(PARTITIONS)]
     outstanding = set()
 

@@ -19,6 +19,7 @@
 enum {
     STEPS_PER_TURN = 64,
     TCP_PATIENCE_MS = 1500, /* Enough for one lost SYN. */
+    FIRST_HANDSHAKE_PATIENCE_MS = 2000,
     HEALTHY_CONNECTION_MS = 1000,
     COMPLAINT_INTERVAL_MS = 10000,
     CLOSE_PATIENCE_MS = 500,
@@ -44,6 +45,7 @@ struct zk_session {
     enum state state;
     int64_t state_since_ms;
     int64_t next_complaint_ms;
+    int64_t handshake_patience_ms;
 
     int fd;
     struct watch watch;
@@ -80,6 +82,7 @@ static void connected(struct zk_session *session)
     memcpy(session->credentials.password, id->passwd, sizeof id->passwd);
     session->timeout_ms = zoo_recv_timeout(session->handle);
     session->next_complaint_ms = 0;
+    session->handshake_patience_ms = FIRST_HANDSHAKE_PATIENCE_MS;
     enter_state(session, CONNECTED);
     announce(session, ZK_SESSION_CONNECTED);
 }
@@ -211,12 +214,12 @@ static void process(struct zk_session *session, unsigned ready)
     }
 }
 
-/* Left to itself, the client would spend most of the session's life on one silent server. */
+/* Left to itself, the client would spend most of the session's life on one silent server. Even
+ * a healthy one may never answer a connection that it accepted while it was starting. */
 static int64_t patience_left_ms(const struct zk_session *session)
 {
-    int64_t patience_ms = TCP_PATIENCE_MS;
-    if (zoo_state(session->handle) == ZOO_ASSOCIATING_STATE)
-        patience_ms = max_i64(patience_ms, session->timeout_ms / 3);
+    bool accepted = zoo_state(session->handle) == ZOO_ASSOCIATING_STATE;
+    int64_t patience_ms = accepted ? session->handshake_patience_ms : TCP_PATIENCE_MS;
     return session->state_since_ms + patience_ms - session->os->now_ms;
 }
 
@@ -265,6 +268,8 @@ static void pump(void *arg, unsigned ready)
     if (session->calls.closing)
         return;
     if (session->state == CONNECTING && !has_socket(session->handle)) {
+        if (err == -ETIMEDOUT && session->handshake_patience_ms < session->timeout_ms / 3)
+            session->handshake_patience_ms *= 2;
         attempt_failed(session, failure_text(err));
     } else if (session->state == DROPPED) {
         enter_state(session, CHOOSING_SERVER);
@@ -324,6 +329,7 @@ struct zk_session *zk_session_open(struct os *os, const struct zk_session_option
     session->os = os;
     session->options = *options;
     session->timeout_ms = options->timeout_ms;
+    session->handshake_patience_ms = FIRST_HANDSHAKE_PATIENCE_MS;
     if (options->resume)
         session->credentials = *options->resume;
     calls_init(&session->calls);
