@@ -6,6 +6,7 @@
 struct closing {
     bool mark_clean;
     bool saving;
+    size_t working_dirs;
     int err;
     log_cb *done;
     void *arg;
@@ -82,12 +83,11 @@ void store_continue_closing(struct store *store)
             if (!log->dir->failed)
                 log_write_queue(log);
         }
-        DIR_EACH (dir, store) {
-            if (dir->failed)
-                closing->err = -EIO;
-            else
+        DIR_EACH (dir, store)
+            if (!dir->failed)
                 close_dir(dir);
-        }
+        if (store_working_dirs(store) < closing->working_dirs)
+            closing->err = -EIO;
     }
     MAP_EACH (log, &store->logs, struct log) {
         log_retire(log);
@@ -102,6 +102,7 @@ void store_close(struct store *store, bool mark_clean, log_cb *done, void *arg)
     INVARIANT(!store->closing);
     struct closing *closing = store->closing = NEW(struct closing);
     *closing = (struct closing){.mark_clean = mark_clean, .done = done, .arg = arg};
+    closing->working_dirs = store_working_dirs(store);
     task_init(&closing->task, store->os, report_closed, closing);
     store_stop_routines(store);
     store_interrupt_cleaning(store);

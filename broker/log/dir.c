@@ -41,11 +41,8 @@ void dir_report_failure(void *arg)
         log_unref(log);
     }
     dir_cancel_requests(dir, -EIO);
-    size_t left = 0;
-    DIR_EACH (other, store)
-        left += !other->failed;
     if (observer->on_dir_failed)
-        observer->on_dir_failed(observer->arg, dir->path, left);
+        observer->on_dir_failed(observer->arg, dir->path, store_working_dirs(store));
 }
 
 void dir_complain(struct log_dir *dir, int err, const char *failure)

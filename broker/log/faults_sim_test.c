@@ -253,7 +253,7 @@ UNIT_TEST(a_failed_sync_takes_one_directory_offline_and_its_pages_are_not_believ
         rig_put(rig, "k", "elsewhere");
         ck_assert_str_eq(log_dir_path(rig_create(rig, "t", 2)), "/b");
 
-        ck_assert_int_eq(rig_stop(rig), -EIO);
+        ck_assert_int_eq(rig_stop(rig), 0);
         ck_assert(!disk_find(rig->disk, "/a/.kafka_cleanshutdown") &&
                   disk_find(rig->disk, "/b/.kafka_cleanshutdown"));
         ck_assert(rig_start(rig));

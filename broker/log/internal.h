@@ -421,6 +421,7 @@ static inline struct slice store_key_bytes(const struct store_key *key, struct s
     return (struct slice){(const char *)key, sizeof key->partition + topic.len};
 }
 
+size_t store_working_dirs(const struct store *store);
 /* NULL if none was asked for. */
 struct log_dir *store_take_preferred_dir(struct store *store, const char *topic, int32_t partition);
 /* Producers that have been silent since then are forgotten. */

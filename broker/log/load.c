@@ -210,16 +210,13 @@ static void conclude(struct loading *loading)
     struct store *store = loading->store;
     if (!loading->refused && store->closing)
         loading->refused = !problem_set(&loading->problem, "stopped while the logs were loading");
-    size_t working = 0;
-    DIR_EACH (dir, store)
-        working += !dir->failed;
-    if (!loading->refused && !working)
+    if (!loading->refused && !store_working_dirs(store))
         loading->refused =
             !problem_set(&loading->problem,
                          "every directory in log.dirs has failed, for the reasons given above");
     if (!loading->refused) {
         store->loaded = true;
-        store->was_clean = loading->clean && working == store->dir_count;
+        store->was_clean = loading->clean && !store_has_failed_dir(store);
         store_start_routines(store);
         VEC_EACH (future, &loading->futures)
             restart_move(store, future);

@@ -181,12 +181,17 @@ bool store_was_clean(const struct store *store)
     return store->was_clean;
 }
 
+size_t store_working_dirs(const struct store *store)
+{
+    size_t count = 0;
+    DIR_EACH (dir, store)
+        count += !dir->failed;
+    return count;
+}
+
 bool store_has_failed_dir(const struct store *store)
 {
-    DIR_EACH (dir, store)
-        if (dir->failed)
-            return true;
-    return false;
+    return store_working_dirs(store) < store->dir_count;
 }
 
 bool store_make_key(struct store_key *key, struct slice topic, int32_t partition)

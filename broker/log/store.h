@@ -82,7 +82,8 @@ struct log_move log_move(const struct log *log);
 struct log *store_next_damaged(struct store *store, size_t *cursor);
 
 /* Writes out what is queued, syncs, and leaves the clean marker if asked to and if all of that
- * worked. Allowed at any time after store_open(); a store that was never loaded stays untouched. */
+ * worked. Allowed at any time after store_open(); a store that was never loaded stays untouched,
+ * and so does a directory that has failed. */
 void store_close(struct store *store, bool mark_clean, log_cb *done, void *arg);
 /* Once closed, with no job running and no file pinned. */
 void store_free(struct store *store);

@@ -3,6 +3,7 @@
 enum {
     FIRST_CAPACITY = 32,
     MAX_CAPACITY = 16384,
+    NEAR_SPANS = 16,
     /* What lies further back may have left the page cache, and would block sendfile. */
     MAX_SPAN_BYTES = 64 << 20,
 };
@@ -56,14 +57,23 @@ static uint32_t first_reaching(const struct tail *tail, uint32_t low, int64_t ba
     return low;
 }
 
+/* A reader that has just fallen off will do so again. One that is far behind is no reason. */
+static void grow_if_near(struct tail *tail, int64_t offset)
+{
+    if (!tail->count || tail->count < tail->capacity || tail->capacity == MAX_CAPACITY)
+        return;
+    int64_t span = (int64_t)mark_at(tail, tail->count - 1)->last_offset + 1 - tail->start_offset;
+    if (tail->start_offset - offset <= NEAR_SPANS * span)
+        resize(tail, tail->capacity * 2);
+}
+
 bool tail_find(struct tail *tail, int64_t segment_base, struct log_query query,
                struct log_chunk *chunk)
 {
     int64_t offset = query.offset - segment_base;
     int64_t limit = query.limit_offset - segment_base;
     if (offset < tail->start_offset) {
-        if (tail->count == tail->capacity && tail->count && tail->capacity < MAX_CAPACITY)
-            resize(tail, tail->capacity * 2);
+        grow_if_near(tail, offset);
         return false;
     }
     uint32_t first = first_reaching(tail, 0, INT64_MAX, offset, INT64_MAX);
