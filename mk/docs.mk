@@ -2,3 +2,7 @@
 .PHONY: settings-page
 settings-page: $(BUILD)/odradek
 	$(Q)$< settings --json | $(PYTHON) mk/settings_page.py docs/settings.md
+
+.PHONY: compatibility-page
+compatibility-page:
+	$(Q)$(PYTHON) mk/compatibility_page.py docs/compatibility.md

@@ -43,7 +43,12 @@ static enum kafka_error check(struct request *request, struct change *change,
         return KAFKA_INVALID_REQUEST;
     }
     enum kafka_error error = config_edits_check(change->edits, problem);
-    return error ? error : config_resource_find(request, &change->resource, problem);
+    if (!error)
+        error = config_resource_find(request, &change->resource, problem);
+    /* Kafka calls a name invalid only when asked to describe it. */
+    if (error == KAFKA_INVALID_TOPIC_EXCEPTION)
+        return change->resource.name.len ? KAFKA_UNKNOWN_TOPIC_OR_PARTITION : KAFKA_INVALID_REQUEST;
+    return error;
 }
 
 static void start(struct change *change)

@@ -12,10 +12,14 @@ static enum kafka_error describe(struct request *request, struct slice topic,
                                  struct describe_producers_response_partition *out, size_t *total)
 {
     struct broker *broker = request->broker;
-    if (!topic_name_check(topic, NULL))
+    if (!topic_name_check(topic, NULL)) {
+        out->error_message = SLICE("No topic can have this name. Check its spelling.");
         return KAFKA_INVALID_TOPIC_EXCEPTION;
-    if (!metadata_partition(&broker->metadata, topic, out->partition_index))
+    }
+    if (!metadata_partition(&broker->metadata, topic, out->partition_index)) {
+        out->error_message = SLICE("There is no such partition. Check the topic and the index.");
         return KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+    }
     const struct partition *partition =
         partition_get(broker->replicas, topic, out->partition_index);
     if (!partition)

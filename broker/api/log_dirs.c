@@ -103,6 +103,9 @@ void handle_alter_replica_log_dirs(struct broker *broker, struct request *reques
             WIRE_EACH (index, topic, partitions) {
                 out->partition_index = *index;
                 out->error_code = store_move(broker->store, topic->name, *index, dir->path);
+                if (out->error_code == KAFKA_REPLICA_NOT_AVAILABLE &&
+                    !metadata_partition(&broker->metadata, topic->name, *index))
+                    out->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
                 out++;
             }
             out_topic++;
