@@ -3,7 +3,6 @@
 It answers every error by starting afresh, which fences and aborts whatever it left behind.
 """
 
-import faulthandler
 import os
 import random
 import sys
@@ -12,13 +11,13 @@ import time
 import uuid
 from typing import Any, NoReturn
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from bank import ledger
 from harness import clients
 
 _TURN_S = 0.25
-_PATIENCE_S = 20
+_PATIENCE_S = 10
 _SHARE_ABORTED = 0.15
 # Half of the clients' socket timeout.
 _MAY_HAVE_BEEN_RESENT_S = 1.5
@@ -50,16 +49,15 @@ class Teller:
             while (message := self.consumer.poll(0)) is not None:
                 if not message.error():
                     self.orders.append((message.partition(), message.offset()))
-                elif message.error().fatal():
+                elif message.error().code() == KafkaError._FATAL:
                     raise KafkaException(message.error())
             if self.orders:
                 self.transact(uuid.uuid4().hex[:12])
 
     def watch(self) -> NoReturn:
-        """Some of librdkafka's calls can outlast their timeouts."""
-        while time.monotonic() - self.turn_began < 1.5 * _PATIENCE_S:
+        """librdkafka 2.0 can hang in send_offsets_to_transaction() when its coordinator dies."""
+        while time.monotonic() - self.turn_began < _PATIENCE_S + 2:
             time.sleep(1)
-        faulthandler.dump_traceback()
         start_afresh("STUCK")
 
     def transact(self, attempt: str) -> None:
