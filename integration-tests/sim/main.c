@@ -172,7 +172,7 @@ static bool report_coverage(struct search *search)
         for (int64_t seed = 0; seed < search->passed; seed++)
             total += counts[seed];
         int32_t median = counts[search->passed / 2];
-        bool too_few = judged && (!total || median < least_medians[i]);
+        bool too_few = judged && i < TALLY_FIRST_EXEMPTION && (!total || median < least_medians[i]);
         printf("%12" PRId64 " %7d  %s%s\n", total, median, labels[i], too_few ? ": TOO FEW" : "");
         covered &= !too_few;
     }

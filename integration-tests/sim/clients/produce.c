@@ -19,7 +19,8 @@ static struct slice encode(const struct parcel *parcel, struct arena *arena)
     header.codec = parcel->codec;
     if (parcel->producer_id != NO_PRODUCER_ID) {
         header.producer_id = parcel->producer_id;
-        header.producer_epoch = 0;
+        header.producer_epoch = parcel->producer_epoch;
+        header.transactional = parcel->transactional_id.data != NULL;
         header.base_sequence = parcel->sequence;
     }
     struct batch_builder builder;
@@ -43,6 +44,7 @@ struct produce_request *parcel_request(const struct parcel *parcel, struct arena
                                        int32_t timeout_ms)
 {
     struct produce_request *request = wire_new(&produce_request_type, arena, 1);
+    request->transactional_id = parcel->transactional_id;
     request->acks = acks;
     request->timeout_ms = timeout_ms;
     WIRE_ARRAY(arena, request, topic_data, produce_request_topic, 1)->name = topic;
@@ -70,5 +72,5 @@ void parcel_acknowledged(const struct parcel *parcel, struct ledger *ledger, con
               parcel->count, parcel->first_id, ledger->name, base_offset);
     for (int i = 0; i < parcel->count && !ledger->topic->transient; i++)
         ledger_witness(ledger, writer, base_offset + i,
-                       (struct committed){parcel->first_id + (uint64_t)i, -1});
+                       (struct committed){parcel->first_id + (uint64_t)i, .leader_epoch = -1});
 }

@@ -10,7 +10,9 @@ struct parcel {
     enum codec codec;
     int64_t timestamp_ms;
     int64_t producer_id; /* NO_PRODUCER_ID unless idempotent. */
+    int16_t producer_epoch;
     int32_t sequence;
+    struct slice transactional_id; /* Null outside a transaction. */
 };
 
 /* Of fresh records, uncompressed and without a producer. */

@@ -17,6 +17,38 @@ static void out_of_range(struct reader *reader)
     reader->position = ledger->highest_start;
 }
 
+/* As a consumer decides: a listed transaction lasts from its first offset to its producer's next
+ * marker. */
+static bool is_listed_as_aborted(const struct ledger *ledger,
+                                 const struct fetch_response_partition *partition,
+                                 const struct batch_header *header)
+{
+    int64_t began = header->base_offset;
+    while (began > 0 && !(ledger->records.items[began - 1].marker &&
+                          ledger->records.items[began - 1].producer_id == header->producer_id))
+        began--;
+    WIRE_EACH (aborted, partition, aborted_transactions)
+        if (aborted->producer_id == header->producer_id && aborted->first_offset >= began &&
+            aborted->first_offset <= header->base_offset)
+            return true;
+    return false;
+}
+
+static void check_isolation(const struct reader *reader,
+                            const struct fetch_response_partition *partition,
+                            const struct batch_header *header)
+{
+    static const char *const outcomes[] = {"is still open", "was aborted", "was committed"};
+    const struct ledger *ledger = reader->target->ledger;
+    bool skipped = is_listed_as_aborted(ledger, partition, header);
+    enum marker outcome = ledger_outcome(ledger, header->base_offset);
+    ledger->cluster->tallies[TALLY_ABORTED_SKIPPED] += skipped;
+    if (outcome != (skipped ? MARKER_ABORT : MARKER_COMMIT))
+        ledger_report_loss(ledger, "%s is made to %s offset %" PRId64 ", whose transaction %s",
+                           reader->line.name, skipped ? "skip" : "read", header->base_offset,
+                           outcomes[outcome]);
+}
+
 static void consume(struct reader *reader, const struct fetch_response_partition *partition)
 {
     struct ledger *ledger = reader->target->ledger;
@@ -28,8 +60,14 @@ static void consume(struct reader *reader, const struct fetch_response_partition
         if (header.base_offset >= partition->high_watermark)
             sim_fail(reader->site->sim, "%s: %s is given records above the high watermark",
                      ledger->name, reader->line.name);
+        if (header.leader_epoch > reader->asked_epoch)
+            sim_fail(reader->site->sim, "%s: %s asks in epoch %d, and is given records of epoch %d",
+                     ledger->name, reader->line.name, reader->asked_epoch, header.leader_epoch);
         ledger_witness_batch(ledger, reader->line.name, (struct slice){rest.data, header.size},
                              &reader->position, INT64_MAX);
+        if (reader->committed_only && header.transactional && !header.control &&
+            header.record_count)
+            check_isolation(reader, partition, &header);
         *tally += header.record_count;
     }
 }
@@ -69,7 +107,7 @@ static void fetch(void *arg)
     struct fetch_request_partition partition;
     fetch_request_partition_init(&partition);
     partition.partition = target->index;
-    partition.current_leader_epoch = target->leader_epoch;
+    partition.current_leader_epoch = reader->asked_epoch = target->leader_epoch;
     partition.fetch_offset = reader->position;
     partition.partition_max_bytes = SIM_PICK(reader->site->sim, 300, 5000, 1 << 20);
     struct fetch_request_topic topic = {
@@ -78,6 +116,7 @@ static void fetch(void *arg)
     fetch_request_init(&request);
     request.max_wait_ms = FETCH_WAIT_MS;
     request.min_bytes = 1;
+    request.isolation_level = (int8_t)reader->committed_only;
     request.topics = &topic;
     request.topics_count = 1;
     line_send(&reader->line, target->leader, API_FETCH, &request,

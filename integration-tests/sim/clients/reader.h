@@ -7,7 +7,9 @@ struct reader {
     struct target *target;
     struct line line;
     struct timer timer;
+    bool committed_only; /* read_committed */
     int64_t position;
+    int32_t asked_epoch;
     int64_t pause_ms; /* The longest between two fetches. */
 };
 

@@ -3,7 +3,8 @@
 #include <errno.h>
 
 enum {
-    METADATA_TIMEOUT_MS = 200
+    METADATA_TIMEOUT_MS = 200,
+    LAST_ADD_PARTITIONS_OF_CLIENTS = 3,
 };
 
 struct line line_named(struct site *site, const char *kind)
@@ -32,8 +33,9 @@ void line_send(struct line *line, int32_t broker_id, int16_t api_key, const void
         line->peer = peer_open(&site->net, site->cluster->nodes[broker_id].host->name, NODE_PORT,
                                line->name);
     line->broker_id = broker_id;
-    peer_send(line->peer, api_key, wire_api_find(api_key)->max_version, body, timeout_ms, done,
-              arg);
+    int16_t version = api_key == API_ADD_PARTITIONS_TO_TXN ? LAST_ADD_PARTITIONS_OF_CLIENTS
+                                                           : wire_api_find(api_key)->max_version;
+    peer_send(line->peer, api_key, version, body, timeout_ms, done, arg);
 }
 
 bool line_answered(const struct line *line, const struct peer_reply *reply)

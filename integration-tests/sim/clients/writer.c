@@ -75,9 +75,7 @@ static void ask_for_id(struct writer *writer)
 static void sequence_refused(struct writer *writer)
 {
     const struct ledger *ledger = writer->target->ledger;
-    int32_t epoch = ledger_newest_epoch(ledger);
-    if (epoch < 0 || epoch != writer->newest_epoch_when_sent ||
-        ledger->leaders.items[epoch] != writer->line.broker_id)
+    if (!ledger_has_led_since(ledger, writer->line.broker_id, writer->newest_epoch_when_sent))
         return;
     if (!ledger->topic->compacted && !ledger->highest_start)
         ledger_report_loss(ledger, "broker%d refuses the sequence %d of %s", writer->line.broker_id,

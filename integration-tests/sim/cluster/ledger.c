@@ -47,6 +47,23 @@ struct ledger *ledger_find_by_id(struct cluster *cluster, struct uuid topic_id, 
     return NULL;
 }
 
+bool ledger_has_led_since(const struct ledger *ledger, int32_t broker_id, int32_t epoch)
+{
+    return epoch >= 0 && epoch == ledger_newest_epoch(ledger) &&
+           ledger->leaders.items[epoch] == broker_id;
+}
+
+enum marker ledger_outcome(const struct ledger *ledger, int64_t offset)
+{
+    const struct committed *records = ledger->records.items;
+    if (!records[offset].transactional)
+        return MARKER_COMMIT;
+    for (int64_t at = offset; at < ledger_end(ledger); at++)
+        if (records[at].marker && records[at].producer_id == records[offset].producer_id)
+            return records[at].marker;
+    return MARKER_NONE;
+}
+
 uint64_t record_ids_take(struct cluster *cluster, int count)
 {
     uint64_t first = cluster->books.placements.count + 1;
@@ -88,8 +105,6 @@ static void place(struct ledger *ledger, const char *witness, int64_t offset, ui
                            ", but it is stored already, in %s at offset %" PRId64,
                            witness, record_id, offset, placement->ledger->name, placement->offset);
     *placement = (struct placement){ledger, offset};
-    int64_t *newest = &ledger->newest_of_key[record_id % RECORD_KEYS];
-    *newest = max_i64(*newest, offset);
 }
 
 void ledger_witness(struct ledger *ledger, const char *witness, int64_t offset,
@@ -101,12 +116,10 @@ void ledger_witness(struct ledger *ledger, const char *witness, int64_t offset,
     while (ledger_end(ledger) <= offset)
         VEC_PUSH(&ledger->records, (struct committed){.leader_epoch = -1});
     struct committed *known = &ledger->records.items[offset];
-    if (!known->record_id && !ledger->topic->internal)
+    if (!known->record_id && !ledger->topic->internal && !seen.marker)
         place(ledger, witness, offset, seen.record_id);
-    if (!known->record_id)
-        known->record_id = seen.record_id;
-    if (known->leader_epoch < 0)
-        known->leader_epoch = seen.leader_epoch;
+    if (!known->record_id || (known->leader_epoch < 0 && known->record_id == seen.record_id))
+        *known = seen;
 
     if (known->record_id != seen.record_id ||
         (seen.leader_epoch >= 0 && known->leader_epoch != seen.leader_epoch))
@@ -121,8 +134,16 @@ static bool may_be_compacted(const struct ledger *ledger, int64_t offset)
 {
     if (!ledger->topic->compacted || offset >= ledger_end(ledger))
         return false;
-    uint64_t record_id = ledger->records.items[offset].record_id;
-    return ledger->topic->internal || ledger->newest_of_key[record_id % RECORD_KEYS] > offset;
+    const struct committed *records = ledger->records.items;
+    if (ledger->topic->internal || records[offset].marker ||
+        ledger_outcome(ledger, offset) == MARKER_ABORT)
+        return true;
+    for (int64_t at = offset + 1; at < ledger_end(ledger); at++)
+        if (!records[at].marker &&
+            records[at].record_id % RECORD_KEYS == records[offset].record_id % RECORD_KEYS &&
+            ledger_outcome(ledger, at) == MARKER_COMMIT)
+            return true;
+    return false;
 }
 
 void ledger_witness_gap(struct ledger *ledger, const char *witness, int64_t *next, int64_t limit)
@@ -135,11 +156,20 @@ void ledger_witness_gap(struct ledger *ledger, const char *witness, int64_t *nex
     }
 }
 
-static uint64_t id_of(const struct ledger *ledger, const struct record *record)
+static struct committed describe(const struct ledger *ledger, const struct batch_header *header,
+                                 const struct record *record)
 {
-    if (ledger->topic->internal)
-        return hash_bytes(record->value, hash_bytes(record->key, 0)) | 1;
-    return record->value.len < sizeof(uint64_t) ? 0 : (uint64_t)load_i64(record->value.data);
+    struct committed seen = {.leader_epoch = header->leader_epoch,
+                             .transactional = header->transactional,
+                             .producer_id = header->producer_id};
+    /* A marker's key is a version and a type. */
+    if (header->control)
+        seen.marker = load_i16(record->key.data + sizeof(int16_t)) ? MARKER_COMMIT : MARKER_ABORT;
+    if (ledger->topic->internal || header->control)
+        seen.record_id = hash_bytes(record->value, hash_bytes(record->key, 0)) | 1;
+    else if (record->value.len >= sizeof(uint64_t))
+        seen.record_id = (uint64_t)load_i64(record->value.data);
+    return seen;
 }
 
 void ledger_witness_batch(struct ledger *ledger, const char *witness, struct slice batch,
@@ -155,8 +185,7 @@ void ledger_witness_batch(struct ledger *ledger, const char *witness, struct sli
         if (record.offset < *next)
             continue;
         ledger_witness_gap(ledger, witness, next, record.offset);
-        ledger_witness(ledger, witness, (*next)++,
-                       (struct committed){id_of(ledger, &record), reader.header.leader_epoch});
+        ledger_witness(ledger, witness, (*next)++, describe(ledger, &reader.header, &record));
     }
     ledger_witness_gap(ledger, witness, next, min_i64(reader.header.last_offset + 1, limit));
     enum records_status status = record_reader_close(&reader);

@@ -23,9 +23,19 @@ struct topic_traits {
     bool transient; /* It is deleted and made again, so a client cannot tell which it wrote to. */
 };
 
+enum marker {
+    MARKER_NONE,
+    MARKER_ABORT,
+    MARKER_COMMIT,
+};
+
 struct committed {
     uint64_t record_id; /* 0 until witnessed. */
     int32_t leader_epoch;
+    /* Known along with the epoch. */
+    enum marker marker;
+    bool transactional;
+    int64_t producer_id;
 };
 
 struct ledger {
@@ -42,8 +52,7 @@ struct ledger {
     int64_t state_zxid; /* 0 before there is a state. */
     int32_t last_leader;
 
-    VEC(struct committed) records; /* By offset. */
-    int64_t newest_of_key[RECORD_KEYS];
+    VEC(struct committed) records;  /* By offset. */
     int64_t deletable_below;        /* What DeleteRecords has asked for. */
     int64_t highest_start;          /* On any replica. */
     VEC(int32_t) leaders;           /* By epoch: who took the role, or 0. */
@@ -90,6 +99,13 @@ static inline int32_t ledger_newest_epoch(const struct ledger *ledger)
 {
     return (int32_t)ledger->leaders.count - 1;
 }
+
+/* Whether the broker leads in that epoch, and none has begun since. */
+bool ledger_has_led_since(const struct ledger *ledger, int32_t broker_id, int32_t epoch);
+
+/* How the transaction of the record at offset has ended, if it has. Other records count as
+ * committed. */
+enum marker ledger_outcome(const struct ledger *ledger, int64_t offset);
 
 /* Returns the first of count fresh ids. A record's value starts with its id. */
 uint64_t record_ids_take(struct cluster *cluster, int count);

@@ -59,6 +59,20 @@ static void check_state(const struct ledger *ledger, const struct zk_state_node 
         sim_fail(cluster->sim, "%s: %s", ledger->name, fault);
 }
 
+/* A role shows that the controller knows of this life, so damage in an earlier one is no excuse. */
+static void check_newcomers(const struct ledger *ledger, const struct zk_state_node *state)
+{
+    IDS_EACH (id, state->isr) {
+        const struct replica *replica = audit_replica(&ledger->cluster->nodes[*id], ledger);
+        if (replica && !ids_contain(ledger->state.isr, *id) &&
+            replica->offsets->next < ledger_end(ledger))
+            ledger_report_loss(ledger,
+                               "broker%d joins the ISR with a log that ends at %" PRId64
+                               ", but %" PRId64 " records are committed",
+                               *id, replica->offsets->next, ledger_end(ledger));
+    }
+}
+
 static void state_written(struct cluster *cluster, const struct znode *znode, const char *topic)
 {
     int32_t index;
@@ -69,6 +83,7 @@ static void state_written(struct cluster *cluster, const struct znode *znode, co
     if (!ledger || !zk_state_node_decode(&cluster->sim->arena, znode->data, &state, &problem))
         sim_fail(cluster->sim, "%s: %s", znode->path, problem.text);
     check_state(ledger, &state);
+    check_newcomers(ledger, &state);
 
     if (ledger->state_zxid) {
         cluster->tallies[TALLY_ISR_SHRUNK] += state.isr.count < ledger->state.isr.count;

@@ -5,6 +5,7 @@
 #include "integration-tests/sim/clients/admin.h"
 #include "integration-tests/sim/search/nemesis.h"
 #include "integration-tests/sim/world/network.h"
+#include "zk/paths.h"
 
 #define ANNOUNCE(fault, format, ...)                                                               \
     sim_trace((fault)->nemesis->sim, "FAULT", "for %" PRId64 " ms, " format, (fault)->duration_ms, \
@@ -393,6 +394,58 @@ static bool fell_last_replica_standing(struct fault *fault)
     return true;
 }
 
+/* An operator forces an election just as the controller, slow to hear of it, has work to do. */
+static bool depose_controller(struct fault *fault)
+{
+    struct zookeeper *zookeeper = fault->nemesis->cluster->zookeeper;
+    fault->victim = cluster_controller(fault->nemesis->cluster);
+    if (!fault->victim || !zookeeper->process)
+        return false;
+    struct host *host = fault->victim->host;
+    ANNOUNCE(fault, "%s is far from ZooKeeper, and is deposed", host->name);
+    network_route(host, zookeeper->host)->extra_delay_ms =
+        network_route(zookeeper->host, host)->extra_delay_ms = sim_between(sim_of(fault), 5, 60);
+    fault->end = reconnect;
+    zookeeper_remove(zookeeper, ZK_CONTROLLER);
+    nemesis_strike(fault->nemesis, another_node(fault), fault->duration_ms, stop);
+    return true;
+}
+
+static bool hold_for(struct fault *fault, struct hold hold)
+{
+    fault->hold = hold;
+    wiretap_hold(&fault->nemesis->wiretap, &fault->hold);
+    fault->end = release;
+    return true;
+}
+
+static bool hold_proposals(struct fault *fault)
+{
+    return hold_for(fault, (struct hold){API_ALTER_PARTITION, .reply = false});
+}
+
+static bool hold_fetches(struct fault *fault)
+{
+    return hold_for(fault, (struct hold){API_FETCH, .from = fault->victim});
+}
+
+static void fell_and_starve(struct fault *fault)
+{
+    fell(fault);
+    nemesis_strike(fault->nemesis, fault->victim, fault->nemesis->longest_fault_ms, hold_fetches);
+}
+
+/* It is proposed for the ISR in one life, and the proposal arrives in the next. */
+static bool fell_joining_replica(struct fault *fault)
+{
+    if (!nemesis_strike(fault->nemesis, fault->victim, 0, crash))
+        return false;
+    nemesis_strike(fault->nemesis, fault->victim, 400 + fault->duration_ms, hold_proposals);
+    fault->duration_ms = sim_between(sim_of(fault), 50, 400);
+    fault->next = fell_and_starve;
+    return true;
+}
+
 static bool roll_kills(struct fault *fault);
 
 static void kill_another(struct fault *fault)
@@ -432,6 +485,8 @@ const struct fault_kind fault_kinds[] = {
     {lose_replies, 4},
     {stop_zookeeper, 2},
     {fell_last_replica_standing, 4},
+    {depose_controller, 2},
+    {fell_joining_replica, 2},
     {roll_kills, 2},
 };
 const size_t fault_kind_count = COUNT_OF(fault_kinds);

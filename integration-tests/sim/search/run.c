@@ -3,12 +3,14 @@
 #include "integration-tests/sim/clients/admin.h"
 #include "integration-tests/sim/clients/member.h"
 #include "integration-tests/sim/clients/reader.h"
+#include "integration-tests/sim/clients/transactor.h"
 #include "integration-tests/sim/clients/writer.h"
 #include "integration-tests/sim/cluster/health.h"
 #include "integration-tests/sim/search/nemesis.h"
 #include "integration-tests/sim/world/network.h"
 
 #define MAIN_TOPIC "orders"
+#define TRANSFER_TOPIC "payments"
 #define TRANSIENT_TOPIC "scratch"
 
 enum {
@@ -26,6 +28,7 @@ struct run {
     VEC(struct writer *) writers;
     VEC(struct reader *) readers;
     struct group_record group;
+    struct transfers transfers; /* Without a topic in most runs. */
 };
 
 static void set(struct run *run, const char *name, int64_t value)
@@ -47,8 +50,11 @@ static void choose_budget(struct run *run)
     run->nemesis.budget = budget;
     run->replication_factor =
         (int16_t)(budget == BUDGET_ONE_DAMAGED ? 3 : SIM_PICK(sim, 1, 2, 3, 3));
-    set(run, "min.insync.replicas",
-        budget == BUDGET_ONE_DAMAGED ? 2 : sim_between(sim, 1, run->replication_factor));
+    int64_t min_isr =
+        budget == BUDGET_ONE_DAMAGED ? 2 : sim_between(sim, 1, run->replication_factor);
+    set(run, "min.insync.replicas", min_isr);
+    set(run, "transaction.state.log.min.isr", min_isr);
+    set(run, "transaction.state.log.replication.factor", run->replication_factor);
     set(run, "offsets.topic.replication.factor", run->replication_factor);
     if (budget == BUDGET_POWER_CUTS)
         set(run, "log.flush.interval.messages", 1);
@@ -83,6 +89,9 @@ static void choose_settings(struct run *run)
     set(run, "log.cleaner.dedupe.buffer.size", 1 << 20);
     set(run, "offsets.topic.num.partitions", 1);
     set(run, "offsets.topic.segment.bytes", 3000);
+    set(run, "transaction.state.log.num.partitions", 1);
+    set(run, "transaction.state.log.segment.bytes", 3000);
+    set(run, "transaction.abort.timed.out.transaction.cleanup.interval.ms", 500);
     set(run, "group.min.session.timeout.ms", 100);
     set(run, "group.initial.rebalance.delay.ms", SIM_PICK(sim, 0, 50));
 
@@ -131,6 +140,24 @@ static void add_main_clients(struct run *run, int32_t partitions)
     }
 }
 
+static void add_transactions(struct run *run)
+{
+    run->transfers =
+        (struct transfers){TRANSFER_TOPIC, .lets_requests_straggle = sim_chance(run->sim, 40)};
+    VEC_PUSH(&run->admin->topics,
+             (struct topic_plan){TRANSFER_TOPIC, TRANSFER_PARTITIONS,
+                                 .replication_factor = run->replication_factor});
+    for (int instances = SIM_PICK(run->sim, 1, 1, 2); instances > 0; instances--)
+        transactor_new(any_site(run), &run->transfers);
+    for (int32_t index = 0; index < TRANSFER_PARTITIONS; index++) {
+        struct site *site = any_site(run);
+        struct reader *reader = reader_new(site, site_target(site, TRANSFER_TOPIC, index));
+        reader->committed_only = true;
+        reader_start(reader, 0);
+        VEC_PUSH(&run->readers, reader);
+    }
+}
+
 static void add_topics_and_clients(struct run *run)
 {
     struct sim *sim = run->sim;
@@ -149,6 +176,8 @@ static void add_topics_and_clients(struct run *run)
     }
     VEC_PUSH(&admin->topics, main);
     add_main_clients(run, main.partitions);
+    if (sim_chance(sim, 15))
+        add_transactions(run);
 
     if (admin->chores & 1U << CHORE_DELETE_TOPIC) {
         topic_traits(run->cluster, SLICE(TRANSIENT_TOPIC))->transient = true;
@@ -183,7 +212,10 @@ static const char *health_of_writers(struct cluster *cluster)
     VEC_EACH (writer, &run_of(cluster)->writers)
         if (!writer_has_finished(*writer))
             return "a writer gets no acknowledgement";
-    return NULL;
+    const struct transfers *transfers = &run_of(cluster)->transfers;
+    return transfers->topic && !transfers->finished && !cluster->may_lose_records
+               ? "no transaction commits"
+               : NULL;
 }
 
 static const char *health_of_readers(struct cluster *cluster)
@@ -193,6 +225,8 @@ static const char *health_of_readers(struct cluster *cluster)
         if (!cluster->may_lose_records && (!ledger || (*slot)->position < ledger_end(ledger)))
             return "a reader does not reach the end";
     }
+    if (transfers_are_ending(&run_of(cluster)->transfers, cluster))
+        return "a transaction stays open";
     return health_of_logs(cluster);
 }
 
@@ -212,7 +246,9 @@ static void demand_recovery(struct run *run)
     nemesis_heal(&run->nemesis);
     VEC_EACH (writer, &run->writers)
         writer_finish(*writer);
+    transfers_finish(&run->transfers);
     health_await(cluster, health_of_writers);
+    run->transfers.finished = true;
     health_await(cluster, health_of_topics);
     VEC_EACH (reader, &run->readers) {
         (*reader)->pause_ms = 0;
@@ -220,6 +256,7 @@ static void demand_recovery(struct run *run)
     }
     health_await(cluster, health_of_readers);
     health_compare_logs(cluster);
+    transfers_check(&run->transfers, cluster);
     if (sim_chance(run->sim, 90))
         return;
     cluster->on_down = NULL;
