@@ -24,6 +24,7 @@ def displace(cluster, broker):
     assert cluster.leader("t") is not broker
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_under_load_loses_duplicates_and_fails_nothing(cluster):
     cluster.create_topic("t", partitions=6)
     watches = [StateWatch(cluster, "t", partition) for partition in range(6)]

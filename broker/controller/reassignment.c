@@ -103,17 +103,22 @@ static void alter(struct term *term, struct pending_call *pending, struct slice 
         VEC_PUSH(&pending->goals, goal);
 }
 
+static bool in_office(const struct term *term, struct pending_call *pending, int16_t *error,
+                      struct slice *message)
+{
+    *message = SLICE_NULL;
+    if (!term)
+        goal_refuse_not_controller(pending, &(struct goal){.error = error, .message = message});
+    return term != NULL;
+}
+
 void serve_alter_reassignments(struct term *term, struct pending_call *pending)
 {
     const struct alter_partition_reassignments_request *request = pending->call.request;
     struct alter_partition_reassignments_response *response = pending->call.response;
     struct arena *arena = pending->call.arena;
-    response->error_message = SLICE_NULL;
-    if (!term) {
-        goal_refuse_not_controller(pending, &(struct goal){.error = &response->error_code,
-                                                           .message = &response->error_message});
+    if (!in_office(term, pending, &response->error_code, &response->error_message))
         return;
-    }
     pending->reached = under_way;
     /* Kafka answers when the move is stored, whatever the timeout. */
     pending->timeout_ms = max_i64(request->timeout_ms, term->config->request_timeout_ms);
@@ -156,12 +161,8 @@ void serve_list_reassignments(struct term *term, struct pending_call *pending)
     const struct list_partition_reassignments_request *request = pending->call.request;
     struct list_partition_reassignments_response *response = pending->call.response;
     struct arena *arena = pending->call.arena;
-    response->error_message = SLICE_NULL;
-    if (!term) {
-        goal_refuse_not_controller(pending, &(struct goal){.error = &response->error_code,
-                                                           .message = &response->error_message});
+    if (!in_office(term, pending, &response->error_code, &response->error_message))
         return;
-    }
     bool all = request->topics_count < 0;
     struct list_partition_reassignments_response_topic *out =
         WIRE_ARRAY(arena, response, topics, list_partition_reassignments_response_topic,
