@@ -8,7 +8,7 @@ JAVA_FILES = $(call files_like,'*.java')
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 LINTERS := lint-format lint-includes lint-shell lint-python lint-java tidy
 
-.PHONY: lint format $(LINTERS)
+.PHONY: lint format tidy-files $(LINTERS)
 lint: deps-lint
 	@$(MAKE) --keep-going --output-sync $(LINTERS)
 
@@ -36,12 +36,16 @@ lint-java:
 	$(Q)checkstyle -c mk/checkstyle.xml $(JAVA_FILES)
 
 # clang-tidy also reports clang's own warnings, so this is the build under a second compiler.
-tidy: $(GENERATED)
-	@$(MAKE) --keep-going --output-sync $(addsuffix .tidy,$(filter %.c,$(or $(FILES),$(C_FILES))))
+tidy:
+	@$(MAKE) --keep-going --output-sync tidy-files
+tidy-files: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter %.c,$(or $(FILES),$(C_FILES))))
+	@:
 
 # How far the analyser explores one function. Clang's own 225000 takes four times as long.
 ANALYZER_NODES ?= 25000
 TIDY_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
-%.c.tidy: %.c
+# Through its object, a file is checked again only when it or one of its headers has changed.
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(Q)output=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || \
 	    { printf '%s\n' "$$output"; exit 1; }
+	@touch $@
