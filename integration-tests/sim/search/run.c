@@ -72,7 +72,10 @@ static void choose_settings(struct run *run)
     set(run, "replica.lag.time.max.ms", SIM_PICK(sim, 500, 800, 2000));
     set(run, "replica.fetch.wait.max.ms", SIM_PICK(sim, 200, 400));
     set(run, "replica.fetch.backoff.ms", SIM_PICK(sim, 50, 200));
-    set(run, "replica.fetch.max.bytes", SIM_PICK(sim, 400, 4000, 1 << 20, 1 << 20));
+    /* A narrow window splits messages, and must still carry a fetch before that times out. */
+    bool narrow = sim_chance(sim, 15);
+    set(run, "replica.fetch.max.bytes",
+        narrow || sim_chance(sim, 40) ? SIM_PICK(sim, 400, 4000) : 1 << 20);
     int timeout_ms = SIM_PICK(sim, 500, 1000, 10000);
     set(run, "replica.socket.timeout.ms", timeout_ms);
     set(run, "controller.socket.timeout.ms", timeout_ms);
@@ -95,8 +98,8 @@ static void choose_settings(struct run *run)
     set(run, "group.min.session.timeout.ms", 100);
     set(run, "group.initial.rebalance.delay.ms", SIM_PICK(sim, 0, 50));
 
-    sim->network->slowest_ms = SIM_PICK(sim, 1, 2, 2, 5, 15);
-    sim->network->window_bytes = (size_t)SIM_PICK(sim, 700, 1 << 20, 1 << 20, 1 << 20);
+    sim->network->slowest_ms = narrow ? 2 : SIM_PICK(sim, 1, 2, 2, 5, 15);
+    sim->network->window_bytes = narrow ? 700 : 1 << 20;
     run->cluster->zookeeper->slowest_follower_ms = SIM_PICK(sim, 0, 5, 50);
     NODES_EACH (node, run->cluster)
         node->host->clock_skew_ms = sim_between(sim, -200, 200);
