@@ -63,7 +63,6 @@ def test_only_the_keys_asked_for_are_described(connection):
     "kind, name, error",
     [
         (TOPIC, "absent", Error.UNKNOWN_TOPIC_OR_PARTITION),
-        (TOPIC, "a/b", Error.INVALID_TOPIC_EXCEPTION),
         (BROKER, "2", Error.INVALID_REQUEST),
         (BROKER, "one", Error.INVALID_REQUEST),
         (LOGGER, "", Error.INVALID_REQUEST),
@@ -210,3 +209,10 @@ def test_acl_requests_say_that_security_is_disabled(connection, version):
     for api in CREATE_ACLS, DELETE_ACLS:
         results = connection.call(api, version, acls=[{}, {}]).results
         assert [result.error for result in results] == [Error.SECURITY_DISABLED] * 2
+
+
+def test_an_impossible_topic_is_invalid_to_describe_and_unknown_to_alter(connection):
+    described = connection.call(DESCRIBE_CONFIGS, 1, resources=[{"type": TOPIC, "name": "a/b"}])
+
+    assert described.results[0].error == Error.INVALID_TOPIC_EXCEPTION
+    assert alter(connection, TOPIC, "a/b", {}).error == Error.UNKNOWN_TOPIC_OR_PARTITION

@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import KafkaException
 
 from harness import Error, clients, wait_until
-from harness.groups import OFFSETS_TOPIC, Group
+from harness.groups import Group
 from harness.records import encode_batch
 from harness.transactions import INIT_PRODUCER_ID
 
@@ -144,9 +144,7 @@ def test_a_group_and_an_idempotent_producer_outlast_the_death_of_each_broker(new
                 assert all(stored[topic, p] >= offset for p, offset in acknowledged.items())
                 pipeline.wait_progress()
                 cluster.start()
-                cluster.wait_isr(OFFSETS_TOPIC)
-                for partition in range(PARTITIONS):
-                    cluster.wait_isr(topic, partition=partition)
+                cluster.wait_fully_replicated()
             pipeline.stop_writing.set()
             count = writer.result()
             wait_until(lambda: len(pipeline.read) == count, "the group to read every record")

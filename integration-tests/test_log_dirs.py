@@ -41,7 +41,7 @@ def test_replicas_are_spread_described_and_moved_under_load(new_cluster):
     topic = cluster.start().create_topic("t", partitions=2)
     [index] = [p for p in (0, 1) if (second / f"t-{p}").exists()]
     assert move(broker, topic, "/nowhere") == Error.LOG_DIR_NOT_FOUND
-    assert move(broker, "absent", first) == Error.REPLICA_NOT_AVAILABLE
+    assert move(broker, "absent", first) == Error.UNKNOWN_TOPIC_OR_PARTITION
 
     with Load(cluster, topic) as load:
         load.wait_progress()

@@ -166,6 +166,12 @@ class Cluster:
             f"the ISR of {topic}-{partition} to be {ids}",
         )
 
+    def wait_fully_replicated(self) -> None:
+        """Waits until every replica of every topic is in sync."""
+        for topic in self.znodes.children("/brokers/topics"):
+            for partition in self.znodes.json(f"/brokers/topics/{topic}")["partitions"]:
+                self.wait_isr(topic, partition=int(partition))
+
     def _live_in(self, path: str, key: str) -> Optional[Broker]:
         broker_id = (self.znodes.json(path) or {}).get(key)
         return next((broker for broker in self.live if broker.id == broker_id), None)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from harness import apis, clients, wait_until
+from harness import clients, wait_until
 from harness.process import Process
 
 WORDS = "a flat star shaped spool for thread with no fixed abode".split()
@@ -88,7 +88,7 @@ def test_a_word_count_is_exact_through_the_death_of_each_broker(
                 broker.kill()
                 wait_for_progress()
                 cluster.start()
-                wait_until(lambda: is_fully_replicated(broker), "every ISR to be full")
+                cluster.wait_fully_replicated()
             wait_for_progress()
         finally:
             stop.set()
@@ -96,9 +96,3 @@ def test_a_word_count_is_exact_through_the_death_of_each_broker(
     wait_for_counts(totals)
 
     assert counts == {word: list(range(1, total + 1)) for word, total in totals.items()}
-
-
-def is_fully_replicated(broker):
-    with broker.connect() as connection:
-        topics = connection.call(apis.METADATA, 9, topics=None).topics
-    return all(len(p.isr) == len(p.replicas) for topic in topics for p in topic.partitions)
