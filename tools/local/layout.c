@@ -158,10 +158,12 @@ static bool add_broker(struct layout *layout, struct os *os, const struct local_
     buf_printf(&text, NOTICE "broker.id=%d\nlog.dirs=data\nzookeeper.connect=127.0.0.1:%d\n", id,
                options->zookeeper_port);
     describe_listeners(os, server->port, &text);
+    int in_sync = replicas == 3 ? 2 : 1;
     buf_printf(&text,
                "default.replication.factor=%d\noffsets.topic.replication.factor=%d\n"
-               "min.insync.replicas=%d\n",
-               replicas, replicas, replicas == 3 ? 2 : 1);
+               "transaction.state.log.replication.factor=%d\n"
+               "min.insync.replicas=%d\ntransaction.state.log.min.isr=%d\n",
+               replicas, replicas, replicas, in_sync, in_sync);
     return write_settings(layout, server, "server.properties", &text, problem);
 }
 
