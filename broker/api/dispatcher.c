@@ -227,8 +227,7 @@ static void start_request(struct client *client, const struct api *api,
     request->body =
         wire_decode(schema->request, request->version, &body, &request->arena, &problem);
     if (!request->body) {
-        connection_reject(client->connection, "its %s of version %d is malformed: %s", schema->name,
-                          request->version, problem.text);
+        connection_reject(client->connection, "its %s", problem.text);
         request_drop(request);
         return;
     }
