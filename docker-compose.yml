@@ -75,6 +75,17 @@ services:
     ports: ["127.0.0.1:${BROKER_3_PORT:-9094}:19092"]
     volumes: ["broker-3:/var/lib/odradek"]
 
+  # The status page, and a place to run commands: docker compose exec ui odradek status
+  ui:
+    <<: *broker
+    image: odradek:ui
+    command: [odradek, ui, --listen, "0.0.0.0:8080"]
+    environment: {ODRADEK_ZOOKEEPER: "zookeeper-1:2181,zookeeper-2:2181,zookeeper-3:2181"}
+    healthcheck: {test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/8080"]}
+    depends_on:
+      broker-1: {condition: service_healthy}
+    ports: ["127.0.0.1:${UI_PORT:-8080}:8080"]
+
   # A client in a container, which `up` does not start: docker compose run --rm kcat -L
   kcat:
     profiles: [clients]

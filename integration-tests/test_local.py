@@ -12,6 +12,7 @@ from harness import clients, free_port, wait_until
 from harness.broker import BUILD
 from harness.ports import LOOPBACK, free_ports
 from harness.process import Process
+from harness.walkthrough import Walkthrough
 
 ODRADEK = BUILD / "odradek"
 
@@ -141,3 +142,15 @@ def test_a_broker_is_not_ready_without_zookeeper(new_cluster, new_zookeeper):
     done = clients.run(ODRADEK, "ready", broker.address, check=False)
     assert done.returncode == 1
     assert "is not ready" in done.stdout
+
+
+def test_the_failover_page_can_be_followed(new_local, tmp_path):
+    local = new_local(3)
+    local.start()
+
+    Walkthrough(
+        odradek=["env", f"ODRADEK_ZOOKEEPER=localhost:{local.command[-1]}", ODRADEK],
+        bootstrap=",".join(f"localhost:{local.port + i}" for i in range(3)),
+        kill=lambda broker: os.kill(local.pids()[broker], signal.SIGKILL),
+        start_again=lambda _: local.send_signal(signal.SIGUSR1),
+    ).walk(tmp_path)

@@ -169,3 +169,21 @@ def test_the_reference_page_is_current(tmp_path):
 
     current = (ROOT / "docs/settings.md").read_text()
     assert (tmp_path / "settings.md").read_text() == current, "run make settings-page"
+
+
+def test_every_honoured_setting_is_read_by_the_broker():
+    """A row fills its field whether or not anything looks at it."""
+    folder = ROOT / "broker/config"
+    rows = "".join(path.read_text() for path in folder.glob("rows_*.c"))
+    fields = set(re.findall(r"_FIELD\(\w+,\s+(\w+)\)", rows))
+    users = [
+        path
+        for path in (ROOT / "broker").rglob("*.c")
+        if not path.stem.endswith(("_test", "_testing"))
+        and (path.parent != folder or path.name == "topic_config.c")
+    ]
+    code = "".join(path.read_text() for path in users)
+    read = set(re.findall(r"(?:->|\.)(\w+)\b(?! = )", code))
+
+    assert len(fields) > 80
+    assert not fields - read, f"nothing reads {sorted(fields - read)}"

@@ -1,10 +1,12 @@
 """odradek status, watch, explain, verify and zk, while things go wrong."""
 
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
-from harness import wait_until
+from harness import free_port, wait_until
 from harness.tool import Running, Tool
 
 
@@ -45,17 +47,21 @@ def test_watch_folds_a_burst_and_loses_count_of_nothing(module_solo, tmp_path):
 
 
 @pytest.mark.slow
-def test_watch_rides_out_a_zookeeper_restart(new_cluster, new_zookeeper, tmp_path):
+def test_watch_and_ui_ride_out_a_zookeeper_restart(new_cluster, new_zookeeper, tmp_path):
     zookeeper = new_zookeeper()
     cluster = new_cluster(1, zookeeper=zookeeper)
+    ui, get = status_page(cluster, tmp_path)
 
-    with Running(Tool(cluster), tmp_path / "watch", "watch", "--json") as watch:
+    with ui, Running(Tool(cluster), tmp_path / "watch", "watch", "--json") as watch:
         zookeeper.kill()
         watch.wait_event("zookeeper_lost")
+        wait_until(lambda: '"connected":false' in get("/api/cluster")[1])
         zookeeper.start()
-        assert "may have been missed" in watch.wait_event("zookeeper_back")["text"]
         cluster.create_topic("later")
         watch.wait_event("leader_elected", topic="later")
+        wait_until(lambda: "later-0 is led by 1" in get("/api/cluster")[1])
+        assert "may have been missed" in watch.wait_event("zookeeper_back")["text"]
+        assert "may have been missed" in get("/api/cluster")[1]
 
 
 def test_status_and_explain_follow_a_partition_down_to_offline(cluster):
@@ -135,3 +141,31 @@ def test_a_broker_alone_leads_to_every_view(module_solo, topic):
 
     for view in ["explain", topic], ["topic", "describe", topic], ["zk", "get", "/cluster/id"]:
         assert by_broker.json(*view) == by_zookeeper.json(*view)
+
+
+def status_page(cluster, folder):
+    """The running command, and a function that gives the status and body of a path."""
+    port = free_port()
+
+    def get(path, host=f"localhost:{port}", method="GET"):
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request(method, path, headers={"Host": host})
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    return Running(Tool(cluster), folder / "ui.log", "ui", "--listen", f"127.0.0.1:{port}"), get
+
+
+def test_the_status_page_only_reads_and_keeps_secrets(module_solo, topic, tmp_path):
+    module_solo.znodes.write("/config/users/alice", b"sesame")
+    ui, get = status_page(module_solo, tmp_path)
+
+    with ui:
+        assert topic in get("/api/cluster")[1]
+        wait_until(lambda: get("/api/groups")[1] == "[]", "the brokers to be asked")
+        wait_until(lambda: "may hold secrets" in get("/api/znode?path=/config/users/alice")[1])
+        assert get("/api/znode?path=no//path")[0] == 400
+        assert get("/", host="elsewhere.example")[0] == 403
+        assert get("/absent")[0] == 404
+        assert get("/", method="POST")[0] == 405
+        assert "--listen" in Tool(module_solo).refusal("ui", "--listen", module_solo.bootstrap)

@@ -6,7 +6,7 @@ RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
 TEST_PACKAGES := $(RUN_PACKAGES) check iproute2 pkg-config python3-confluent-kafka python3-crc32c \
                  python3-kafka python3-kazoo python3-lz4 python3-pytest python3-pytest-timeout \
                  python3-pytest-xdist python3-snappy python3-zstandard
-LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy flake8 git mypy \
+LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
                  python3-isort shellcheck
 
 # Debian's own interpreter, which alone sees Debian's modules.

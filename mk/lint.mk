@@ -6,7 +6,7 @@ PYTHON_FILES = $(call files_like,'*.py')
 SHELL_FILES = $(call files_like,'*.sh' .ci/run)
 JAVA_FILES = $(call files_like,'*.java')
 BLACK := $(PYTHON) -m black --quiet --line-length 100
-LINTERS := lint-format lint-includes lint-shell lint-python lint-java tidy
+LINTERS := lint-format lint-includes lint-shell lint-python lint-java lint-script tidy
 
 .PHONY: lint format tidy-files $(LINTERS)
 lint: deps-lint
@@ -31,6 +31,10 @@ lint-python:
 	$(Q)$(PYTHON) -m isort --check --diff $(PYTHON_FILES)
 	$(Q)$(PYTHON) -m flake8 $(PYTHON_FILES)
 	$(Q)$(PYTHON) -m mypy --no-error-summary $(call files_like,'*.py' ':!*/test_*.py')
+
+# Only Debian's own Node.js finds Debian's modules by itself.
+lint-script:
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix tools/ui/page
 
 lint-java:
 	$(Q)checkstyle -c mk/checkstyle.xml $(JAVA_FILES)

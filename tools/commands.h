@@ -8,6 +8,7 @@ extern const struct command zk_tree_command, zk_ls_command, zk_get_command;
 extern const struct command topic_create_command, topic_list_command, topic_describe_command;
 extern const struct command topic_alter_command, topic_delete_command;
 extern const struct command group_list_command, group_describe_command, group_reset_command;
+extern const struct command txn_list_command, txn_describe_command, txn_abort_command;
 extern const struct command elect_command;
 extern const struct command reassign_drain_command, reassign_rebalance_command;
 extern const struct command reassign_progress_command, reassign_cancel_command;

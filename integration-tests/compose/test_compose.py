@@ -7,6 +7,7 @@ import statistics
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -15,6 +16,7 @@ from harness import Connection, clients, free_port, wait_until
 from harness.broker import ROOT
 from harness.ports import LOOPBACK
 from harness.waiting import TIMEOUT_S
+from harness.walkthrough import Walkthrough
 
 BROKERS = (1, 2, 3)
 SOURCES = ("broker", "conf", "mk", "tools", "wire", "zk")
@@ -56,6 +58,8 @@ class Project:
         self.name = f"odradek-test-{uuid.uuid4().hex[:8]}"
         self.ports = {number: free_port() for number in BROKERS}
         variables = [f"BROKER_{number}_PORT={port}" for number, port in self.ports.items()]
+        self.ui_port = free_port()
+        variables.append(f"UI_PORT={self.ui_port}")
         self.command = ["env", f"ZOOKEEPER_PORT={free_port()}", *variables, *compose_command()]
         self.command += ["--project-name", self.name, "--file", ROOT / "docker-compose.yml"]
         self.bootstrap = ",".join(f"{LOOPBACK}:{port}" for port in self.ports.values())
@@ -69,7 +73,7 @@ class Project:
 
     def up(self):
         self("up", "--detach")
-        wait_until(lambda: self.inspect("{{.State.Health.Status}}") == ["healthy"] * 6, "health")
+        wait_until(lambda: self.inspect("{{.State.Health.Status}}") == ["healthy"] * 7, "health")
 
     def kcat(self, *arguments, input=""):
         return clients.run("kcat", "-b", self.bootstrap, *arguments, input=input).stdout
@@ -99,6 +103,20 @@ def project():
         made("down", "--volumes")
 
 
+# First, as the page expects a cluster without topics.
+def test_the_failover_page_can_be_followed(project, tmp_path):
+    Walkthrough(
+        odradek=[*project.command, "exec", "-T", "ui", "odradek"],
+        bootstrap=project.bootstrap,
+        kill=lambda broker: project("kill", f"broker-{broker}"),
+        start_again=lambda broker: project("start", f"broker-{broker}"),
+    ).walk(tmp_path)
+
+    page = HTTPConnection(LOOPBACK, project.ui_port)
+    page.request("GET", "/api/cluster")
+    assert b"is elected controller" in page.getresponse().read()
+
+
 def test_records_outlive_a_killed_leader_and_down_and_up(project):
     project.kcat("-P", "-t", "demo", "-X", "acks=all", input="hi\n")
     assert project.kcat("-C", "-t", "demo", "-e") == "hi\n"
@@ -115,7 +133,7 @@ def test_records_outlive_a_killed_leader_and_down_and_up(project):
 
 def test_no_server_runs_as_root(project):
     users = project.inspect("{{.Config.User}}")
-    assert len(users) == 6
+    assert len(users) == 7
     assert all(int(user.partition(":")[0]) > 0 for user in users)
 
 

@@ -9,37 +9,21 @@ enum {
     NEWEST_ASSIGNMENT = 3
 };
 
-static int compare_groups(const void *a, const void *b)
+static bool add_groups(const void *body, json_t *rows)
 {
-    return strcmp(text_in(*(json_t *const *)a, "group"), text_in(*(json_t *const *)b, "group"));
+    const struct list_groups_response *response = body;
+    WIRE_EACH (group, response, groups)
+        json_array_append_new(rows,
+                              json_pack("{s:o, s:o, s:o}", "group", zk_json_text(group->group_id),
+                                        "state", zk_json_text(group->group_state), "protocol",
+                                        zk_json_text(group->protocol_type)));
+    return !response->error_code;
 }
 
-json_t *consumers_list(struct cli *cli, struct ids *silent)
-{
-    VEC(json_t *) found = {0};
-    struct ids live = brokers_live(cli);
-    IDS_EACH (id, live) {
-        struct problem problem;
-        struct call call = {*id, API_LIST_GROUPS, 4, .body = &(struct list_groups_request){0}};
-        const struct list_groups_response *response = brokers_try_call(cli, call, &problem);
-        if (!response || response->error_code)
-            *silent = ids_with(&cli->arena, *silent, *id);
-        if (!response)
-            continue;
-        WIRE_EACH (group, response, groups)
-            VEC_PUSH(&found,
-                     json_pack("{s:o, s:o, s:o, s:i}", "group", zk_json_text(group->group_id),
-                               "state", zk_json_text(group->group_state), "protocol",
-                               zk_json_text(group->protocol_type), "coordinator", *id));
-    }
-    if (found.count > 1)
-        qsort(found.items, found.count, sizeof *found.items, compare_groups);
-    json_t *rows = json_array();
-    VEC_EACH (row, &found)
-        json_array_append_new(rows, *row);
-    VEC_FREE(&found);
-    return rows;
-}
+static const struct list_groups_request every_group;
+
+const struct listing group_listing = {
+    "group", "group list", {.api = API_LIST_GROUPS, 4, &every_group}, add_groups};
 
 /* What the group has of one topic; each array has an element for each partition. */
 struct holding {

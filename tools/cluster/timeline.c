@@ -5,7 +5,8 @@
 enum {
     /* Reads can overtake each other's causes, so events wait this long to be put in order. */
     SORTING_MS = 50,
-    QUIET_MS = 1000, /* Ends an incident. */
+    QUIET_MS = 1000,  /* Ends an incident. */
+    STUCK_MS = 10000, /* Ends it even though the controller has work left. */
 };
 
 struct held_event {
@@ -21,6 +22,7 @@ struct timeline {
     void *arg;
     VEC(struct held_event) held;
     int64_t highest_zxid;
+    int64_t last_change_ms;
     struct incident incident;
     struct timer release_timer;
     struct timer quiet_timer;
@@ -197,15 +199,39 @@ static void add_change(struct timeline *timeline, const struct change *change)
     }
 }
 
-static void fell_quiet(void *arg)
+static void summarise(struct timeline *timeline)
 {
-    struct timeline *timeline = arg;
     release(timeline);
     json_t *json =
         json_pack("{s:I, s:s}", "time_ms", (json_int_t)timeline->os->wall_ms, "event", "summary");
     json_object_update_new(json, incident_close(&timeline->incident, timeline->picture));
     timeline->tell(timeline->arg, &(struct timeline_event){"summary", TONE_STRONG, .json = json});
     json_decref(json);
+}
+
+/* Whether a controller has yet to act on a broker's death. */
+static bool is_unsettled(const struct picture *picture)
+{
+    if (picture->brokers.count == 0)
+        return false;
+    MAP_EACH (topic, &picture->topics, struct seen_topic) {
+        VEC_EACH (partition, &topic->partitions) {
+            if (partition->leader != UNKNOWN &&
+                partition_live_isr(picture, partition) < partition->isr.count)
+                return true;
+        }
+    }
+    return !picture_broker(picture, picture->controller_id);
+}
+
+static void fell_quiet(void *arg)
+{
+    struct timeline *timeline = arg;
+    if (timeline->os->now_ms - timeline->last_change_ms < STUCK_MS &&
+        is_unsettled(timeline->picture))
+        timer_start(&timeline->quiet_timer, QUIET_MS);
+    else
+        summarise(timeline);
 }
 
 struct timeline *timeline_new(struct os *os, const struct picture *picture, timeline_cb *tell,
@@ -221,6 +247,7 @@ struct timeline *timeline_new(struct os *os, const struct picture *picture, time
 void timeline_take(void *arg, const struct change *change)
 {
     struct timeline *timeline = arg;
+    timeline->last_change_ms = timeline->os->now_ms;
     add_change(timeline, change);
     incident_take(&timeline->incident, timeline->picture, change);
     if (timeline->incident.open)
@@ -231,7 +258,7 @@ void timeline_free(struct timeline *timeline)
 {
     release(timeline);
     if (timeline->incident.open)
-        fell_quiet(timeline);
+        summarise(timeline);
     timer_stop(&timeline->release_timer);
     timer_stop(&timeline->quiet_timer);
     incident_free(&timeline->incident);

@@ -5,6 +5,7 @@
 #include "tools/cluster/brokers.h"
 #include "tools/cluster/offsets.h"
 #include "tools/cluster/survey.h"
+#include "tools/cluster/transactions.h"
 #include "tools/commands.h"
 
 struct inquiry {
@@ -12,6 +13,7 @@ struct inquiry {
     const struct picture *picture;
     const struct seen_topic *topic;
     int64_t *high_watermarks;
+    const struct blocker *blockers;
     int64_t **log_ends; /* For each of the picture's brokers; NULL if none answers. */
 };
 
@@ -99,6 +101,38 @@ static const char *advice(const struct inquiry *inquiry, size_t index, enum heal
     return NULL;
 }
 
+static const char *blocker_text(const struct inquiry *inquiry, size_t index)
+{
+    const struct blocker *blocker = &inquiry->blockers[index];
+    const char *id = blocker->transactional_id;
+    if (id)
+        return arena_printf(inquiry->arena,
+                            "Transaction %s has been open for %" PRId64
+                            " s. To end it: odradek txn abort %s",
+                            id, blocker->open_ms / 1000, id)
+            .data;
+    if (blocker->hanging)
+        return arena_printf(inquiry->arena,
+                            "A transaction hangs there. To end it: odradek txn abort --topic %s "
+                            "--partition %zu",
+                            inquiry->topic->name, index)
+            .data;
+    return "A transaction is open there, and its coordinator does not answer.";
+}
+
+static json_t *blocker_json(const struct inquiry *inquiry, size_t index)
+{
+    const struct blocker *blocker = inquiry->blockers ? &inquiry->blockers[index] : NULL;
+    if (!blocker || !blocker->producer)
+        return json_null();
+    return json_pack("{s:o, s:I, s:I, s:o, s:b, s:o}", "transaction",
+                     json_text(blocker->transactional_id), "producer",
+                     (json_int_t)blocker->producer->producer_id, "first_offset",
+                     (json_int_t)blocker->producer->current_txn_start_offset, "open_ms",
+                     json_known(blocker->open_ms), "hanging", blocker->hanging, "advice",
+                     json_text(blocker_text(inquiry, index)));
+}
+
 static json_t *explanation_json(const struct inquiry *inquiry, size_t index)
 {
     const struct seen_topic *topic = inquiry->topic;
@@ -123,6 +157,7 @@ static json_t *explanation_json(const struct inquiry *inquiry, size_t index)
                   json_known(known && !refused ? in_sync - minimum : UNKNOWN),
                   "failures_while_readable", json_known(health == OFFLINE ? UNKNOWN : in_sync - 1),
                   "advice", json_text(advice(inquiry, index, health))));
+    json_object_set_new(json, "open_transaction", blocker_json(inquiry, index));
     return json;
 }
 
@@ -165,6 +200,10 @@ static void print_explanation(const struct inquiry *inquiry, size_t index, const
     say_nothing();
     print_table(json_object_get(json, "logs"), "broker role in_sync end_offset lag");
     print_prospects(json, health);
+    const json_t *blocker = json_object_get(json, "open_transaction");
+    if (json_is_object(blocker))
+        say(TONE_WARNING, "read_committed consumers stop at offset %" PRId64 ". %s",
+            number_in(blocker, "first_offset"), text_in(blocker, "advice"));
     const char *text = text_in(json, "advice");
     if (text)
         say(TONE_PLAIN, "%s", text);
@@ -174,6 +213,7 @@ static void ask_brokers(struct cli *cli, struct inquiry *inquiry)
 {
     const struct picture *picture = inquiry->picture;
     inquiry->high_watermarks = offsets_of_leaders(cli, picture, inquiry->topic, HIGH_WATERMARK);
+    inquiry->blockers = blockers_find(cli, picture, inquiry->topic);
     inquiry->log_ends = ARENA_NEW(&cli->arena, int64_t *, picture->brokers.count);
     for (size_t i = 0; i < picture->brokers.count; i++)
         inquiry->log_ends[i] =

@@ -7,46 +7,18 @@
 #include "tools/cluster/offsets.h"
 #include "tools/cluster/survey.h"
 #include "tools/commands.h"
-#include "wire/base/nearest.h"
 
 static int run_list(struct cli *cli)
 {
-    struct ids silent = {0};
-    print_rows(cli, consumers_list(cli, &silent), "group state protocol coordinator");
-    if (silent.count == 0)
-        return EXIT_FINE;
-    complain("the groups of %s may be missing. Try again.", brokers_text(&cli->arena, silent));
-    return EXIT_UNWELL;
-}
-
-/* By the brokers' lists: FindCoordinator would create __consumer_offsets just for looking. */
-static int32_t coordinator_of(struct cli *cli, const char *group)
-{
-    struct ids silent = {0};
-    json_t *groups = consumers_list(cli, &silent);
-    struct nearest nearest = nearest_to(slice_from(group));
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *row = json_array_get(groups, i);
-        nearest_offer(&nearest, text_in(row, "group"));
-        if (strcmp(text_in(row, "group"), group) == 0) {
-            int32_t coordinator = (int32_t)number_in(row, "coordinator");
-            json_decref(groups);
-            return coordinator;
-        }
-    }
-    if (silent.count > 0)
-        fail("group '%s' may be with %s, which cannot say now. Try again.", group,
-             brokers_text(&cli->arena, silent));
-    if (nearest.best)
-        fail("there is no group '%s'. Did you mean %s?", group, nearest.best);
-    fail("there is no group '%s'. See odradek group list.", group);
+    return listing_print(cli, &group_listing, "group state protocol coordinator");
 }
 
 static json_t *describe(struct cli *cli, const struct picture *picture)
 {
     const char *group = cli_argument(cli, 0);
     struct problem problem;
-    json_t *json = consumers_describe(cli, picture, group, coordinator_of(cli, group), &problem);
+    json_t *json = consumers_describe(cli, picture, group,
+                                      listing_coordinator(cli, &group_listing, group), &problem);
     if (!json)
         fail("cannot describe %s: %s. Try again.", group, problem.text);
     return json;

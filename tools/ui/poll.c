@@ -23,7 +23,7 @@ static void list_addresses(const struct picture *live, struct buf *list)
 static json_t *describe_groups(struct cli *cli, const struct picture *picture)
 {
     struct ids silent = {0};
-    json_t *listed = consumers_list(cli, &silent), *groups = json_array();
+    json_t *listed = listing_gather(cli, &group_listing, &silent), *groups = json_array();
     for (size_t i = 0; i < json_array_size(listed); i++) {
         const json_t *row = json_array_get(listed, i);
         struct problem problem;

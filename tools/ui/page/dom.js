@@ -27,7 +27,8 @@ export function keep(parent, keys, create) {
   return children;
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export async function get(path) {
   const response = await fetch(path, { signal: AbortSignal.timeout(10000) });

@@ -3,7 +3,12 @@ import { byId, counted, fill, make } from "./dom.js";
 
 const ROW_HEIGHT = 26;
 const ROWS_DRAWN = 24;
-const TONES = { healthy: "faint", "under-replicated": "warning", "below-minimum": "bad", offline: "bad" };
+const TONES = {
+  healthy: "faint",
+  "under-replicated": "warning",
+  "below-minimum": "bad",
+  offline: "bad",
+};
 
 let brokers = [];
 let partitions = [];
@@ -47,7 +52,10 @@ function row(partition) {
 
 function draw() {
   const rows = byId("map-rows");
-  const first = Math.max(0, Math.min(Math.floor(byId("map").scrollTop / ROW_HEIGHT), shown.length - ROWS_DRAWN));
+  const first = Math.max(
+    0,
+    Math.min(Math.floor(byId("map").scrollTop / ROW_HEIGHT), shown.length - ROWS_DRAWN),
+  );
   rows.style.height = `${shown.length * ROW_HEIGHT}px`;
   rows.style.paddingTop = `${first * ROW_HEIGHT}px`;
   fill(rows, ...shown.slice(first, first + ROWS_DRAWN).map(row));
@@ -56,18 +64,33 @@ function draw() {
 function select() {
   const word = byId("filter").value.trim().toLowerCase();
   const onlyAiling = byId("only-ailing").checked;
-  shown = partitions.filter((each) => each.topic.toLowerCase().includes(word) && !(onlyAiling && each.health === "healthy"));
+  shown = partitions.filter(
+    (each) => each.topic.toLowerCase().includes(word) && !(onlyAiling && each.health === "healthy"),
+  );
   const all = counted(partitions.length, "partition");
-  fill(byId("shown"), shown.length === partitions.length ? all : `${shown.length.toLocaleString("en")} of ${all}`);
+  fill(
+    byId("shown"),
+    shown.length === partitions.length ? all : `${shown.length.toLocaleString("en")} of ${all}`,
+  );
   draw();
 }
 
 export function showMap(newBrokers, newPartitions) {
   brokers = newBrokers;
   const internal = (each) => each.topic.startsWith("__");
-  partitions = [...newPartitions.filter((each) => !internal(each)), ...newPartitions.filter(internal)];
+  partitions = [
+    ...newPartitions.filter((each) => !internal(each)),
+    ...newPartitions.filter(internal),
+  ];
   const ids = brokers.map((broker) => cell("cell", broker.broker));
-  fill(byId("map-head"), cell("name", "Topic"), cell("index", "No."), ...ids, cell("epoch", "Epoch"), cell("health", "Health"));
+  fill(
+    byId("map-head"),
+    cell("name", "Topic"),
+    cell("index", "No."),
+    ...ids,
+    cell("epoch", "Epoch"),
+    cell("health", "Health"),
+  );
   select();
 }
 

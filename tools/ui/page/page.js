@@ -14,6 +14,11 @@ function showVerdict(text, tone, stale) {
   document.title = `${text} · Odradek`;
 }
 
+function toneOf(status) {
+  if (status.healthy) return "good";
+  return status.offline || status.below_minimum ? "bad" : "warning";
+}
+
 function figure(title, value, tone = "") {
   const text = value === null ? "unknown" : value.toLocaleString("en");
   return make("div", "", make("dt", "", title), make("dd", value ? tone : "", text));
@@ -21,67 +26,99 @@ function figure(title, value, tone = "") {
 
 function showFigures(status) {
   const up = status.brokers.filter((broker) => broker.state !== "down").length;
+  const controller = status.controller === null ? "none" : `broker ${status.controller}`;
   fill(
     byId("figures"),
     figure("Brokers up", `${up} of ${status.brokers.length}`),
-    figure(`Controller, epoch ${status.controller_epoch || 0}`, status.controller === null ? "none" : `broker ${status.controller}`),
+    figure(`Controller, epoch ${status.controller_epoch || 0}`, controller),
     figure("Partitions", status.partitions),
     figure("Offline", status.offline, "bad"),
     figure("Under-replicated", status.under_replicated, "warning"),
-    figure("Below minimum ISR", status.below_minimum, "bad"),
+    figure("Below min. ISR", status.below_minimum, "bad"),
   );
 }
 
 function brokerCard(broker) {
   const tag = broker.state === "up" ? "" : make("span", "tag", broker.state);
-  const place = [(broker.address || "").replaceAll(",", ", "), broker.rack && `rack ${broker.rack}`].filter(Boolean);
+  const place = [
+    (broker.address || "").replaceAll(",", ", "),
+    broker.rack && `rack ${broker.rack}`,
+  ].filter(Boolean);
   return make(
     "li",
     broker.state,
     make("p", "", make("strong", "", `Broker ${broker.broker}`), tag),
-    make("p", "", `Leads ${broker.leads.toLocaleString("en")} of its ${counted(broker.replicas, "replica")}`),
+    make(
+      "p",
+      "",
+      `Leads ${broker.leads.toLocaleString("en")} of its ${counted(broker.replicas, "replica")}`,
+    ),
     make("p", "faint", place.join(" · ")),
   );
 }
 
 function eventItem(event) {
   const when = new Date(event.time_ms).toLocaleTimeString("en-GB", {
-    hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 3,
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    fractionalSecondDigits: 3,
   });
-  const item = make("li", event.event, make("time", "", when), make("span", event.tone, event.text));
+  const item = make(
+    "li",
+    event.event,
+    make("time", "", when),
+    make("span", event.tone, event.text),
+  );
   item.title = event.znode || "";
   return item;
 }
 
 function groupLine(row) {
   const lag = row.lag === null ? "unknown" : row.lag.toLocaleString("en");
-  return make("p", "", `${row.topic}-${row.partition}: lag ${lag} `, make("span", "faint", row.client || ""));
+  return make(
+    "p",
+    "",
+    `${row.topic}-${row.partition}: lag ${lag} `,
+    make("span", "faint", row.client || ""),
+  );
 }
 
 function showGroups(groups) {
   const create = () => make("details", "", make("summary", ""), make("div", ""));
-  keep(byId("groups"), groups.map((group) => group.group), create).forEach((element, i) => {
+  keep(
+    byId("groups"),
+    groups.map((group) => group.group),
+    create,
+  ).forEach((element, i) => {
     const group = groups[i];
     const facts = `${group.state}, ${counted(group.members, "member")}`;
-    fill(element.firstChild, `${group.group}: lag ${group.lag.toLocaleString("en")}`, make("span", "faint", facts));
+    fill(
+      element.firstChild,
+      `${group.group}: lag ${group.lag.toLocaleString("en")}`,
+      make("span", "faint", facts),
+    );
     const worst = element.open ? group.partitions.sort((a, b) => b.lag - a.lag) : [];
     fill(element.lastChild, ...worst.slice(0, MOST_GROUP_ROWS).map(groupLine));
   });
 }
 
-async function refreshCluster() {
-  const state = await get(`api/cluster?version=${version}`);
-  if (state === null) return;
+function showCluster(state) {
   const { status } = state;
   version = state.version;
   status.brokers.sort((a, b) => a.broker - b.broker);
-  if (state.connected) showVerdict(status.problem || "Healthy", status.healthy ? "good" : status.offline || status.below_minimum ? "bad" : "warning", false);
+  if (state.connected) showVerdict(status.problem || "Healthy", toneOf(status), false);
   else showVerdict("ZooKeeper is out of reach; this may be out of date.", "bad", true);
   fill(byId("cluster"), `${state.zookeeper} · cluster ${status.cluster_id}`);
   showFigures(status);
   fill(byId("brokers"), ...status.brokers.map(brokerCard));
   fill(byId("timeline"), ...state.events.reverse().map(eventItem));
   showMap(status.brokers, state.partitions);
+}
+
+async function refreshCluster() {
+  const state = await get(`api/cluster?version=${version}`);
+  if (state !== null) showCluster(state);
 }
 
 async function refreshGroups() {

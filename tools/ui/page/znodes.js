@@ -19,10 +19,16 @@ async function refresh(node) {
   const owner = znode.ephemeral_owner ? `, ephemeral, session ${znode.ephemeral_owner}` : "";
   fill(node.firstChild.lastChild, znode.error || `version ${znode.version}${owner}`);
   fill(data, znode.data || "");
-  const paths = znode.children.slice(0, MOST_CHILDREN).map((name) => `${path === "/" ? "" : path}/${name}`);
+  const paths = znode.children
+    .slice(0, MOST_CHILDREN)
+    .map((name) => `${path === "/" ? "" : path}/${name}`);
   const left = znode.children.length - paths.length;
   fill(more, left ? `and ${counted(left, "other")}: odradek zk ls ${path}` : "");
-  await Promise.all(keep(children, paths, create).filter((child) => child.open).map(refresh));
+  await Promise.all(
+    keep(children, paths, create)
+      .filter((child) => child.open)
+      .map(refresh),
+  );
 }
 
 const [root] = keep(byId("znodes"), ["/"], create);
