@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         "--folder", type=Path, default=tempfile.gettempdir(), help="for the brokers' data"
     )
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="for every sample")
+    parser.add_argument("--warm-up", type=float, default=900, help="seconds at most, for Kafka")
     arguments = parser.parse_args()
     arguments.names = arguments.names or NAMES
     for name in set(arguments.names) - set(NAMES):
@@ -74,7 +75,7 @@ def plan(names: list[str], brokers: list[str]) -> list[tuple[str, str, Scenario]
 
 def main() -> None:
     arguments = parse_arguments()
-    brokers = [arguments.broker] if arguments.broker else [OURS, KAFKA]
+    brokers = [arguments.broker] if arguments.broker else [KAFKA, OURS]
     if not arguments.broker and not kafka_home():
         print("KAFKA_HOME is not set, so Odradek is measured alone.", file=sys.stderr)
         brokers = [OURS]
@@ -82,7 +83,13 @@ def main() -> None:
     try:
         for name, broker, scenario in plan(arguments.names, brokers):
             print(f"{time.strftime('%T')} {broker}: {name}", file=sys.stderr)
-            stage = Stage(broker == KAFKA, arguments.folder, arguments.rounds, arguments.scale)
+            stage = Stage(
+                broker == KAFKA,
+                arguments.folder,
+                arguments.rounds,
+                arguments.scale,
+                arguments.warm_up,
+            )
             for figure, value in scenario(stage):
                 print(f"  {figure.name}: {number(value)} {figure.unit}", file=sys.stderr)
                 report.add(broker, figure, value)

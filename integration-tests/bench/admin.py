@@ -5,41 +5,10 @@ from typing import NamedTuple
 
 from bench.stage import PATIENCE_S, seconds_until
 from harness import Broker, Cluster, Connection, Error, apis
+from harness.admin_apis import DELETE_TOPICS, ELECT_LEADERS
 from harness.connection import read_frame
 from harness.records import encode_batch
-from harness.schema import Api
-
-_NEVER_FLEXIBLE = 99
-
-_DELETE_TOPICS_V1 = Api(
-    key=20,
-    flexible=_NEVER_FLEXIBLE,
-    request="""
-        names []string
-        timeout_ms int32 =60000
-    """,
-    response="""
-        throttle_time_ms int32
-        topics []
-            name string
-            error int16
-    """,
-)
-
-_INIT_PRODUCER_ID_V1 = Api(
-    key=22,
-    flexible=_NEVER_FLEXIBLE,
-    request="""
-        transactional_id string?
-        transaction_timeout_ms int32 =60000
-    """,
-    response="""
-        throttle_time_ms int32
-        error int16
-        producer_id int64
-        producer_epoch int16
-    """,
-)
+from harness.transactions import INIT_PRODUCER_ID
 
 
 class Placement(NamedTuple):
@@ -88,12 +57,9 @@ def restore_leaders(cluster: Cluster) -> None:
     cluster.wait_membership()
     for broker in cluster.live:
         seconds_until(lambda: all_in_sync(broker))
-    path = "/admin/preferred_replica_election"
-    moved = [p for p in placements(cluster.controller()) if p.leader != p.replicas[0]]
-    if moved:
-        partitions = [{"topic": p.topic, "partition": p.partition} for p in moved]
-        cluster.znodes.write(path, {"version": 1, "partitions": partitions})
-        seconds_until(lambda: not cluster.znodes.stat(path))
+    with cluster.controller().connect() as connection:
+        connection.send(ELECT_LEADERS, 2)
+        read_frame(connection.socket)
     for broker in cluster.live:
         seconds_until(lambda: all(p.leader == p.replicas[0] for p in placements(broker)))
 
@@ -135,14 +101,14 @@ def write_everywhere(cluster: Cluster, count: int) -> None:
 def delete_topic(cluster: Cluster, name: str) -> None:
     """Returns once its files are gone."""
     with cluster.controller().connect() as connection:
-        [result] = connection.call(_DELETE_TOPICS_V1, 1, names=[name]).topics
+        [result] = connection.call(DELETE_TOPICS, 5, topic_names=[name]).topics
     assert result.error == Error.NONE, result
     seconds_until(lambda: not any(any(b.data_dir.glob(f"{name}-*")) for b in cluster.brokers))
 
 
 def new_producer_id(cluster: Cluster) -> int:
     with cluster.live[0].connect() as connection:
-        seconds_until(lambda: not connection.call(_INIT_PRODUCER_ID_V1, 1).error)
-        reply = connection.call(_INIT_PRODUCER_ID_V1, 1)
+        seconds_until(lambda: not connection.call(INIT_PRODUCER_ID, 1).error)
+        reply = connection.call(INIT_PRODUCER_ID, 1)
     assert reply.error == Error.NONE, reply
     return int(reply.producer_id)

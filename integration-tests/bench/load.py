@@ -11,6 +11,8 @@ from harness.broker import BUILD
 
 # One for all, so that a reader can check what an earlier writer sent.
 _TIMESTAMP_MS = int(time.time() * 1000)
+# Acknowledgements that were on their way when a broker died have arrived by then.
+_IN_FLIGHT_S = 0.1
 
 
 @dataclass
@@ -20,7 +22,7 @@ class Tally:
     seconds: float
     batches: int
     unread: int
-    idle_partitions: int
+    silence_ms: float  # Since the last acknowledgement, in the partition where that is longest.
     pause_ms: float
     p50_ms: float
     p99_ms: float
@@ -62,11 +64,16 @@ class Load:
 
     def await_writes(self) -> float:
         """Waits until every partition takes writes. Returns the longest pause since a tally."""
-        deadline = time.monotonic() + PATIENCE_S
-        tallies = [self.tally(), self.tally(0.25)]
-        while tallies[-1].idle_partitions:
-            assert time.monotonic() < deadline, "some partitions take no writes"
-            tallies.append(self.tally(0.25))
+        tallies = [self.tally(), self.tally(_IN_FLIGHT_S)]
+        start = time.monotonic()
+        # The clock is read before the tally is, so that no earlier acknowledgement can count.
+        while True:
+            time.sleep(_IN_FLIGHT_S)
+            waited_s = time.monotonic() - start
+            tallies.append(self.tally())
+            if tallies[-1].silence_ms < waited_s * 1000:
+                break
+            assert waited_s < PATIENCE_S, "some partitions take no writes"
         return max(tally.pause_ms for tally in tallies)
 
 

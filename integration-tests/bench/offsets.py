@@ -7,68 +7,12 @@ from bench.report import Figure, Samples
 from bench.stage import Stage, memory_mib, seconds_until
 from harness import Broker, Connection
 from harness.connection import read_frame
-from harness.schema import Api
+from harness.groups import FIND_COORDINATOR, OFFSET_COMMIT, OFFSET_FETCH
 
 _TOPIC = "committed"
 _PARTITIONS = 1000
 _OFFSET = 42
 _OFFSETS_PARTITIONS = 50
-
-_FIND_COORDINATOR_V0 = Api(
-    key=10,
-    flexible=3,
-    request="group string",
-    response="""
-        error int16
-        node_id int32
-        host string
-        port int32
-    """,
-)
-
-_OFFSET_COMMIT_V2 = Api(
-    key=8,
-    flexible=8,
-    request="""
-        group string
-        generation int32 =-1
-        member string
-        retention_ms int64 =-1
-        topics []
-            name string
-            partitions []
-                partition int32
-                offset int64
-                metadata string
-    """,
-    response="""
-        topics []
-            name string
-            partitions []
-                partition int32
-                error int16
-    """,
-)
-
-_OFFSET_FETCH_V1 = Api(
-    key=9,
-    flexible=6,
-    request="""
-        group string
-        topics []
-            name string
-            partitions []int32
-    """,
-    response="""
-        topics []
-            name string
-            partitions []
-                partition int32
-                offset int64
-                metadata string?
-                error int16
-    """,
-)
 
 
 def _commit_all(broker: Broker, groups: list[str]) -> None:
@@ -78,12 +22,12 @@ def _commit_all(broker: Broker, groups: list[str]) -> None:
     with broker.connect() as connection:
 
         def commits() -> bool:
-            [topic] = connection.call(_OFFSET_COMMIT_V2, 2, **fields).topics
+            [topic] = connection.call(OFFSET_COMMIT, 5, **fields).topics
             return not any(partition.error for partition in topic.partitions)
 
-        seconds_until(lambda: not connection.call(_FIND_COORDINATOR_V0, 0, group="any").error)
+        seconds_until(lambda: not connection.call(FIND_COORDINATOR, 3, key="any").error)
         seconds_until(commits)
-        request = connection.encode(_OFFSET_COMMIT_V2, 2, **fields)
+        request = connection.encode(OFFSET_COMMIT, 5, **fields)
 
         def reply_for(group: str) -> bytes:
             connection.socket.sendall(request.replace(groups[0].encode(), group.encode(), 1))
@@ -111,7 +55,7 @@ def _longest_answer_until_loaded(connection: Connection, groups: list[str]) -> f
     def is_loaded(group: str) -> bool:
         nonlocal longest
         asked_at = time.monotonic()
-        [topic] = connection.call(_OFFSET_FETCH_V1, 1, group=group, topics=topics).topics
+        [topic] = connection.call(OFFSET_FETCH, 1, group=group, topics=topics).topics
         longest = max(longest, time.monotonic() - asked_at)
         return bool(topic.partitions[0].offset == _OFFSET)
 

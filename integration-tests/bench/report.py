@@ -7,7 +7,7 @@ import re
 import statistics
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Iterator, NamedTuple, Optional
 
 OURS = "odradek"
 KAFKA = "kafka"
@@ -25,6 +25,11 @@ class Figure:
 
 
 Samples = Iterator[tuple[Figure, float]]
+
+
+class Round(NamedTuple):
+    cost: float  # Falls while a JVM warms up.
+    samples: list[tuple[Figure, float]]
 
 
 def number(value: float) -> str:

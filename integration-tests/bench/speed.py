@@ -5,18 +5,19 @@ import statistics
 import sys
 import time
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Callable, Sequence
 
 from bench.admin import delete_topic
 from bench.load import Load, Tally
-from bench.report import Figure, Samples, number
+from bench.report import Figure, Round, Samples, number
 from bench.stage import GIB, MIB, Stage, cpu_seconds, memory_mib
+from bench.transactions import transact
 from harness import Cluster
 from harness.broker import BUILD
 from harness.clients import run
 
 _ROUND_S = 3
-_WARM_UP_ROUND_S = 10
+_WARM_UP_ROUND_S = 5
 _LEAST_WARM_UP_S = 240
 _REPLICAS = 3
 # The floor takes all of a connection's requests in one step, as far as they fit a core's cache.
@@ -25,7 +26,7 @@ _FLOOR_STEP_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Workload:
+class Writes:
     title: str
     records: int
     value_bytes: int
@@ -38,93 +39,95 @@ class Workload:
     def batch_bytes(self) -> int:
         return self.records * self.value_bytes
 
+    def __call__(self, cluster: Cluster, topic: str, seconds: float) -> Round:
+        cluster.create_topic(topic, self.partitions)
+        shape = {"records": self.records, "value_bytes": self.value_bytes, "rate": self.rate}
+        with Load(cluster, topic, partitions=self.partitions, **shape) as load:
+            load.await_writes()
+            before, cpu_before = load.tally(), cpu_seconds(cluster.brokers)
+            tally, cpu = load.tally(seconds), cpu_seconds(cluster.brokers) - cpu_before
+        # A batch counts once it has been read too.
+        tally.batches = max(tally.batches - max(tally.unread - before.unread, 0), 1)
+        return Round(
+            cpu / (tally.batches * self.batch_bytes) * GIB, list(self._figures(tally, cpu))
+        )
 
-WORKLOADS = {
-    "small": Workload("Batches of 1 x 100 B", 1, 100, (15, 8)),
-    "medium": Workload("Batches of 16 x 1,000 B", 16, 1000, (5, 3)),
-    "large": Workload("Batches of 512 x 1,000 B", 512, 1000, (2, 1.5)),
-    "latency": Workload("1,000 writes a second", 1, 100, (3, 5), partitions=1, rate=1000),
+    def _figures(self, tally: Tally, cpu: float) -> Samples:
+        title, (first, second) = self.title, self.factors
+        if self.rate:
+            yield Figure(f"{title}: median time to acknowledge", "ms", first), tally.p50_ms
+            yield Figure(f"{title}: 99th percentile", "ms", second), tally.p99_ms
+        elif self.records == 1:
+            yield Figure(f"{title}: CPU per batch", "µs", first), cpu / tally.batches * 1e6
+            rate = Figure(f"{title}: batches a second", "", second, more_is_better=True)
+            yield rate, tally.batches / tally.seconds
+        else:
+            size = tally.batches * self.batch_bytes
+            yield Figure(f"{title}: CPU per GiB", "s", first), cpu / size * GIB
+            rate = Figure(f"{title}: throughput", "MiB/s", second, more_is_better=True)
+            yield rate, size / MIB / tally.seconds
+
+
+# Each creates the topic that it is given, and runs on it for so many seconds.
+WORKLOADS: dict[str, Callable[[Cluster, str, float], Round]] = {
+    "small": Writes("Batches of 1 x 100 B", 1, 100, (15, 8)),
+    "medium": Writes("Batches of 16 x 1,000 B", 16, 1000, (5, 3)),
+    "large": Writes("Batches of 512 x 1,000 B", 512, 1000, (2, 1.5)),
+    "latency": Writes("1,000 writes a second", 1, 100, (3, 5), partitions=1, rate=1000),
+    "transactions": transact,
 }
 
 _topic_numbers = itertools.count()
 
 
-def _play(cluster: Cluster, workload: Workload, seconds: float) -> tuple[Tally, float]:
-    """One round on a fresh topic. Returns its tally and the brokers' CPU seconds."""
-    topic = cluster.create_topic(f"round{next(_topic_numbers)}", workload.partitions)
-    options = {
-        key: getattr(workload, key) for key in ("partitions", "records", "value_bytes", "rate")
-    }
-    with Load(cluster, topic, **options) as load:
-        load.await_writes()
-        before, cpu_before = load.tally(), cpu_seconds(cluster.brokers)
-        tally, cpu = load.tally(seconds), cpu_seconds(cluster.brokers) - cpu_before
-    # A batch counts once it has been read too.
-    tally.batches -= max(tally.unread - before.unread, 0)
+def _play(cluster: Cluster, name: str, seconds: float) -> Round:
+    topic = f"round{next(_topic_numbers)}"
+    played = WORKLOADS[name](cluster, topic, seconds)
     delete_topic(cluster, topic)
-    return tally, cpu
+    return played
 
 
-def _warm_up(stage: Stage, cluster: Cluster, workloads: Sequence[Workload]) -> None:
-    """Kafka runs the workloads in turn until two passes in a row gain less than 3% on any."""
+def _warm_up(stage: Stage, cluster: Cluster, names: Sequence[str]) -> None:
+    """Plays the workloads in turn, until two passes in a row gain less than 5% on each."""
     start = time.monotonic()
-    costs: dict[Workload, list[float]] = {workload: [] for workload in workloads}
-    while time.monotonic() < start + _LEAST_WARM_UP_S * stage.scale or any(
-        len(past) < 3 or min(past[-2:]) < 0.97 * min(past[:-2]) for past in costs.values()
-    ):
-        for workload, past in costs.items():
-            seconds = _ROUND_S if workload.batch_bytes > 100_000 else _WARM_UP_ROUND_S
-            tally, cpu = _play(cluster, workload, seconds * stage.scale)
-            past.append(cpu / max(tally.batches, 1))
-            print(
-                f"  warming up: {workload.title}: {number(past[-1] * 1e6)} µs a batch",
-                file=sys.stderr,
-            )
+    costs: dict[str, list[float]] = {name: [] for name in names}
+
+    def goes_on() -> bool:
+        spent = (time.monotonic() - start) / stage.scale
+        improving = (len(c) < 3 or min(c[-2:]) < 0.95 * min(c[:-2]) for c in costs.values())
+        return spent < stage.longest_warm_up_s and (spent < _LEAST_WARM_UP_S or any(improving))
+
+    while goes_on():
+        for name, past in costs.items():
+            played = _play(cluster, name, _WARM_UP_ROUND_S * stage.scale)
+            past.append(played.cost)
+            figure, value = played.samples[0]
+            print(f"  warming up: {figure.name}: {number(value)} {figure.unit}", file=sys.stderr)
 
 
-def _figures(workload: Workload, tally: Tally, cpu: float) -> Samples:
-    title, (first, second) = workload.title, workload.factors
-    if workload.rate:
-        yield Figure(f"{title}: median time to acknowledge", "ms", first), tally.p50_ms
-        yield Figure(f"{title}: 99th percentile", "ms", second), tally.p99_ms
-    elif workload.records == 1:
-        yield Figure(f"{title}: CPU per batch", "µs", first), cpu / tally.batches * 1e6
-        rate = Figure(f"{title}: batches a second", "", second, more_is_better=True)
-        yield rate, tally.batches / tally.seconds
-    else:
-        size = tally.batches * workload.batch_bytes
-        yield Figure(f"{title}: CPU per GiB", "s", first), cpu / size * GIB
-        rate = Figure(f"{title}: throughput", "MiB/s", second, more_is_better=True)
-        yield rate, size / MIB / tally.seconds
-
-
-def _floor(stage: Stage, workload: Workload, costs: list[float]) -> Samples:
+def _floor(stage: Stage, writes: Writes, cpu_per_gib: float) -> Samples:
     size = stage.scaled(GIB)
-    step = max(min(_IN_FLIGHT, _FLOOR_STEP_BYTES // workload.batch_bytes), 1) * workload.batch_bytes
+    step = max(min(_IN_FLIGHT, _FLOOR_STEP_BYTES // writes.batch_bytes), 1) * writes.batch_bytes
     floors = []
     for _ in stage.rounds(5):
         seconds = float(run(BUILD / "bench-floor", stage.folder, step, size).stdout)
         floors.append(_REPLICAS * seconds / size * GIB)
-        yield Figure(f"{workload.title}: the floor's CPU per GiB", "s"), floors[-1]
-    multiple = statistics.median(costs) / statistics.median(floors)
-    yield Figure(f"{workload.title}: CPU as a multiple of the floor", "", limit=2), multiple
+        yield Figure(f"{writes.title}: the floor's CPU per GiB", "s"), floors[-1]
+    multiple = Figure(f"{writes.title}: CPU as a multiple of the floor", "", limit=2)
+    yield multiple, cpu_per_gib / statistics.median(floors)
 
 
 def speed(stage: Stage, names: Sequence[str]) -> Samples:
     """The workloads share a cluster, since Kafka takes minutes to warm up."""
     stage.need_disk(20 * GIB)
-    workloads = [WORKLOADS[name] for name in names]
     with stage.cluster() as cluster:
         if stage.jvm:
-            _warm_up(stage, cluster, workloads)
-        for workload in workloads:
-            _play(cluster, workload, _ROUND_S * stage.scale)
-            costs = []
-            for _ in stage.rounds(5):
-                tally, cpu = _play(cluster, workload, _ROUND_S * stage.scale)
-                costs.append(cpu / (tally.batches * workload.batch_bytes) * GIB)
-                yield from _figures(workload, tally, cpu)
-            if workload.records > 1 and not stage.jvm:
-                yield from _floor(stage, workload, costs)
+            _warm_up(stage, cluster, names)
+        for name in names:
+            rounds = [_play(cluster, name, _ROUND_S * stage.scale) for _ in stage.rounds(5)]
+            yield from (sample for played in rounds for sample in played.samples)
+            workload = WORKLOADS[name]
+            if isinstance(workload, Writes) and workload.records > 1 and not stage.jvm:
+                yield from _floor(stage, workload, statistics.median(r.cost for r in rounds))
         for broker in cluster.brokers:
             yield Figure("A broker's resident memory afterwards", "MiB", 10), memory_mib(broker)

@@ -23,7 +23,8 @@ PATIENCE_S = 600
 _REMOVERS = 16
 _KAFKA_HEAP = "-Xms1G -Xmx1G"
 _BROKER_SETTINGS = {
-    # Two of the harness's shortcuts go back to their defaults.
+    # The harness's shortcuts go back to their defaults.
+    "transaction.state.log.num.partitions": None,
     "offsets.topic.num.partitions": None,
     "group.initial.rebalance.delay.ms": None,
     # Frees one round's files before the next.
@@ -38,6 +39,7 @@ class Stage:
     folder: Path
     chosen_rounds: Optional[int]
     scale: float
+    longest_warm_up_s: float
 
     def rounds(self, usual: int) -> range:
         return range(self.chosen_rounds or usual)

@@ -11,6 +11,7 @@ from bench.load import Load, run_load
 from bench.report import Figure, Samples
 from bench.stage import GIB, MIB, Stage, memory_mib, seconds_until
 from harness import Broker, Cluster
+from harness.settings import TOPIC, alter
 
 _BULK = {"partitions": 4, "records": 512, "value_bytes": 1000}
 _KEYED_BATCH_RECORDS = 1000
@@ -60,14 +61,12 @@ def _write_each_key_twice(stage: Stage, cluster: Cluster, broker: Broker, keys: 
     )
 
 
-def _compact(cluster: Cluster, broker: Broker) -> None:
+def _compact(broker: Broker) -> None:
     """Turns compaction on, and waits until it has reached the active segment."""
     done = f"keyed 0 {int(broker.segments('keyed')[-1].stem)}\n"
-    config = cluster.znodes.json("/config/topics/keyed")
-    config["config"].update({"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0"})
-    cluster.znodes.write("/config/topics/keyed", config)
-    notice = b'{"version":2,"entity_path":"topics/keyed"}'
-    cluster.znodes.client.create("/config/changes/config_change_", notice, sequence=True)
+    changes = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0"}
+    with broker.connect() as connection:
+        assert not alter(connection, TOPIC, "keyed", changes).error
     checkpoint = broker.data_dir / "cleaner-offset-checkpoint"
     while not (checkpoint.exists() and done in checkpoint.read_text()):
         assert broker.running, broker.log_tail()
@@ -119,7 +118,7 @@ def storage(stage: Stage) -> Samples:
 
             title, before = f"Compacting {keys:,} keys", memory_mib(broker)
             Path(f"/proc/{broker.pid}/clear_refs").write_text("5")  # Resets VmHWM.
-            yield from _beside(probe, title, quiet, lambda: _compact(cluster, broker))
+            yield from _beside(probe, title, quiet, lambda: _compact(broker))
             growth = Figure(f"{title}: extra memory", "MiB", limit=_CLEANER_BUDGET_MIB)
             yield growth, memory_mib(broker, "VmHWM") - before
             left = sum(map(_count_records, broker.segments("keyed")[:-1]))

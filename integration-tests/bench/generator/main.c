@@ -91,10 +91,10 @@ static double percentile_ms(const struct tally *tally, size_t percent)
 static void report(struct load *load)
 {
     struct tally *tally = &load->tally;
-    int64_t idle_partitions = 0;
+    int64_t silence_ns = 0;
     int64_t unread = 0;
     PARTITIONS_EACH (p, load) {
-        idle_partitions += p->last_acknowledged_ns <= tally->since_ns;
+        silence_ns = max_i64(silence_ns, load->now_ns - p->last_acknowledged_ns);
         unread += max_i64(p->acknowledged - p->read, 0);
         if (p->acknowledged)
             tally->longest_pause_ns =
@@ -103,11 +103,11 @@ static void report(struct load *load)
     if (tally->latencies_ns.count)
         qsort(tally->latencies_ns.items, tally->latencies_ns.count, sizeof(int64_t), compare_i64);
     printf("{\"seconds\": %.6f, \"batches\": %" PRId64 ", \"unread\": %" PRId64
-           ", \"idle_partitions\": %" PRId64
+           ", \"silence_ms\": %.3f"
            ", \"pause_ms\": %.3f, \"p50_ms\": %.4f, \"p99_ms\": %.4f}\n",
            (double)(load->now_ns - tally->since_ns) / NS_PER_SECOND, tally->batches, unread,
-           idle_partitions, (double)tally->longest_pause_ns / 1e6, percentile_ms(tally, 50),
-           percentile_ms(tally, 99));
+           (double)silence_ns / 1e6, (double)tally->longest_pause_ns / 1e6,
+           percentile_ms(tally, 50), percentile_ms(tally, 99));
     if (fflush(stdout))
         die("cannot report: %s", strerror(errno));
     VEC_FREE(&tally->latencies_ns);
