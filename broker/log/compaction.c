@@ -89,15 +89,19 @@ struct census {
 
 static struct census take_census(const struct compaction *compaction, const struct scanned *batch)
 {
-    struct census census = {0};
+    struct census census = {.readable = true};
     struct record_reader reader;
     record_reader_open(&reader, batch->bytes, RECORDS_MAX_BYTES);
     for (struct record record; record_reader_next(&reader, &record); census.records++) {
         bool kept = is_kept(compaction, &batch->header, &record);
         census.kept += kept;
+        /* Rebuilding a batch that states false offsets would make it overlap its neighbours. */
+        census.readable &=
+            record.offset <= batch->header.last_offset &&
+            (record.offset >= batch->header.base_offset || batch->header.magic < BATCH_MAGIC);
         census.keeps_tombstone |= kept && !record.value.data;
     }
-    census.readable = record_reader_close(&reader) == RECORDS_OK;
+    census.readable &= record_reader_close(&reader) == RECORDS_OK;
     return census;
 }
 

@@ -121,6 +121,19 @@ UNIT_TEST(a_rebuilt_batch_keeps_its_codec_offsets_and_sequence)
     }
 }
 
+UNIT_TEST(a_batch_that_states_false_offsets_is_left_as_it_is)
+{
+    struct rig *rig = compacted_rig(1, "");
+    struct batch batch = three_records(rig, NULL, "a");
+    store_i32(batch.data + BATCH_AT_LAST_OFFSET_DELTA, 1);
+    batch_seal(batch.data, batch.size);
+    ck_assert_int_eq(rig_append(rig, batch, &(struct log_appended){0}), KAFKA_NONE);
+    rig_put(rig, "b", "1");
+    compact(rig);
+    ck_assert_str_eq(rig_records(rig), "0:a=old 1:a=new 2:end=old 2:b=1 3:end=");
+    rig_free(rig);
+}
+
 UNIT_TEST(a_producers_last_batch_stays_as_a_header)
 {
     struct rig *rig = compacted_rig(1, "");

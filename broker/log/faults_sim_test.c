@@ -158,15 +158,19 @@ UNIT_TEST(a_gap_is_restored_piece_by_piece_through_a_power_cut_at_any_step)
 
 UNIT_TEST(recovery_steps_over_damage_to_what_was_synced)
 {
-    struct rig *rig = filled_rig("");
-    rig_stop(rig);
-    flip_byte(rig_file(rig, 20, ".log"), 100);
-    ck_assert_int_eq(file_remove(&rig->process->os, "/a/t-0/00000000000000000020.index"), 0);
-    ck_assert(rig_start(rig));
-    struct log_gap gap;
-    ck_assert(log_first_gap(rig->log, &gap) && gap.offset == 20 && gap.end_offset == 21);
-    ck_assert_int_eq(read_at(rig, RECORDS - 1), 0);
-    rig_free(rig);
+    static const char *const lost[] = {"/a/t-0/00000000000000000020.index",
+                                       "/a/recovery-point-offset-checkpoint"};
+    for (size_t i = 0; i < COUNT_OF(lost); i++) {
+        struct rig *rig = filled_rig("");
+        rig_stop(rig);
+        flip_byte(rig_file(rig, 20, ".log"), 100);
+        ck_assert_int_eq(file_remove(&rig->process->os, lost[i]), 0);
+        ck_assert(rig_start(rig));
+        struct log_gap gap;
+        ck_assert(log_first_gap(rig->log, &gap) && gap.offset == 20 && gap.end_offset == 21);
+        ck_assert_int_eq(read_at(rig, RECORDS - 1), 0);
+        rig_free(rig);
+    }
 }
 
 UNIT_TEST(a_log_cut_or_removed_after_a_clean_stop_is_not_taken_for_clean)

@@ -201,14 +201,30 @@ void io_replace(struct io *io, const char *folder, const char *name, struct slic
     VEC_PUSH(&io->replacements, io_path(io, "%s/%s", folder, name));
 }
 
+/* Each once. A partition's folder may be a link to another disk. */
+static void sync_file_systems(struct io *io)
+{
+    VEC(uint64_t) synced = {0};
+    VEC_EACH (folder, &io->unsynced_folders) {
+        struct file_info info;
+        bool is_new = io_stat(io, *folder, &info);
+        VEC_EACH (device, &synced)
+            is_new &= *device != info.device;
+        if (is_new) {
+            VEC_PUSH(&synced, info.device);
+            check_sync(io, dir_sync_filesystem(io->os, *folder), *folder);
+        }
+    }
+    VEC_FREE(&synced);
+}
+
 static void sync_collected(struct io *io)
 {
     if (io->err)
         return;
     if (io->unsynced_folders.count &&
         io->unsynced_files.count + io->unsynced_folders.count > MAX_SINGLE_SYNCS) {
-        const char *folder = io->unsynced_folders.items[0];
-        check_sync(io, dir_sync_filesystem(io->os, folder), folder);
+        sync_file_systems(io);
         return;
     }
     VEC_EACH (path, &io->unsynced_files)

@@ -208,7 +208,7 @@ static void drop_segments_after(struct walk *walk, int64_t base)
 }
 
 /* Damage to what was synced is stepped over, to be restored later. Anywhere else it is where the
- * writing stopped. */
+ * writing stopped. Without a checkpoint, the newest snapshot tells the two apart. */
 static void scan_segment(struct walk *walk, struct segment *segment, int64_t trusted_offset,
                          int64_t next_base)
 {
@@ -224,11 +224,12 @@ static void scan_segment(struct walk *walk, struct segment *segment, int64_t tru
             take_batch(walk, segment, &batch);
         if (!scanner_at_damage(&scanner))
             break;
-        bool was_synced = scanner.next_offset < walk->synced_offset;
+        int64_t synced_offset =
+            walk->recovery->recovery_point < 0 ? newest_snapshot(walk) : walk->synced_offset;
         struct damage damage = {.position = scanner.position, .end_offset = INT64_MAX};
-        if (was_synced)
+        if (scanner.next_offset < synced_offset)
             damage = scanner_skip_damage(&scanner);
-        if (damage.end_offset > walk->synced_offset) {
+        if (damage.end_offset > synced_offset) {
             drop_segments_after(walk, segment->base);
             cut_segment(walk, segment, damage.position);
             break;

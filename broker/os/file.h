@@ -20,6 +20,7 @@ struct file_info {
     int64_t size;
     int64_t modified_ms;
     bool is_dir;
+    uint64_t device; /* The same for all on one file system. */
 };
 
 /* Returns a descriptor. */

@@ -126,6 +126,7 @@ int file_stat(UNUSED struct os *os, const char *path, struct file_info *info)
         .size = status.st_size,
         .modified_ms = (int64_t)status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000,
         .is_dir = S_ISDIR(status.st_mode),
+        .device = status.st_dev,
     };
     return 0;
 }

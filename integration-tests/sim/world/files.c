@@ -288,7 +288,7 @@ int file_stat(struct os *os, const char *path, struct file_info *info)
     struct inode *inode;
     int err = find_existing(os, path, &place, &inode);
     if (!err)
-        *info = (struct file_info){inode->contents.size, inode->modified_ms, inode->is_dir};
+        *info = (struct file_info){inode->contents.size, inode->modified_ms, inode->is_dir, 0};
     return err;
 }
 
