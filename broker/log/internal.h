@@ -410,6 +410,8 @@ bool checkpoints_read(struct io *io, const char *dir, struct map *by_folder);
 /* store.c, routines.c, close.c */
 
 #define CLEAN_MARKER_FILE ".kafka_cleanshutdown"
+/* How many directories there were at the last stop, if several. */
+#define DIR_COUNT_FILE ".odradek_dirs"
 #define IDENTITY_FILE "meta.properties"
 #define LOCK_FILE ".lock"
 

@@ -54,6 +54,7 @@ struct survey {
     VEC(struct future) futures;
     int64_t total_bytes;
     int64_t usable_bytes;
+    int32_t dirs_at_stop;
     bool log_missing;
     bool checkpoints_missing;
 };
@@ -110,6 +111,17 @@ static void list_folders(struct survey *survey, const char *path)
     map_free(&checkpointed);
 }
 
+static int32_t read_dir_count(struct io *io, const char *path)
+{
+    struct buf text = {0};
+    int32_t count = 1;
+    if (io_read_file(io, io_path(io, "%s/" DIR_COUNT_FILE, path), &text) &&
+        !slice_to_i32(slice_trim(buf_slice(&text)), &count))
+        count = INT32_MAX;
+    buf_free(&text);
+    return count;
+}
+
 static void do_survey(struct job *job)
 {
     struct survey *survey = (struct survey *)job;
@@ -121,6 +133,7 @@ static void do_survey(struct job *job)
     io_sync_folder(io, path);
     io_commit(io);
     list_folders(survey, path);
+    survey->dirs_at_stop = read_dir_count(io, path);
     io_check(io, dir_space(io->os, path, &survey->total_bytes, &survey->usable_bytes), "inspect",
              path);
 }
@@ -364,6 +377,11 @@ static void finish_survey(struct job *job)
     dir_set_space(dir, survey->total_bytes, survey->usable_bytes);
     dir->checkpoints_misleading = survey->log_missing || survey->checkpoints_missing;
     loading->clean &= dir->closed_ms >= 0 && !survey->log_missing;
+    if (loading->clean && (size_t)survey->dirs_at_stop > dir->store->dir_count) {
+        loading->clean = false;
+        note_warn(job->io.os, "log.dirs has fewer directories than at the last stop, so replicas "
+                              "may be missing; this counts as an unclean start");
+    }
     if (dir->closed_ms < 0 && survey->logs.count && !dir->failed)
         note_info(job->io.os, "log directory %s was not closed cleanly: recovering %zu logs",
                   dir->path, survey->logs.count);

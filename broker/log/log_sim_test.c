@@ -26,6 +26,21 @@ static int count_open_files(struct rig *rig)
     return count;
 }
 
+UNIT_TEST(a_stop_saves_more_logs_than_one_job_takes)
+{
+    struct rig *rig = rig_new(1, "");
+    for (int32_t partition = 0; partition < 150; partition++) {
+        rig->log = rig_create(rig, "many", partition);
+        rig_put(rig, "k", "v");
+    }
+    ck_assert_int_eq(rig_stop(rig), 0);
+    disk_restart(rig->disk, LOSE_EVERYTHING);
+    ck_assert(rig_start(rig) && store_was_clean(rig->store));
+    for (int32_t partition = 0; partition < 150; partition++)
+        ck_assert_int_eq(log_offsets(store_find(rig->store, SLICE("many"), partition))->end, 1);
+    rig_free(rig);
+}
+
 UNIT_TEST(a_clean_stop_leaves_kafkas_files)
 {
     struct rig *rig = rig_new(1, "log.index.interval.bytes=400");

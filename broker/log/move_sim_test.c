@@ -19,6 +19,19 @@ static struct rig *filled_rig(uint64_t seed, const char *settings)
     return rig;
 }
 
+UNIT_TEST(a_start_without_one_of_the_directories_is_not_clean)
+{
+    struct rig *rig = rig_new(1, "log.dirs=/a,/b\n");
+    rig_restart(rig);
+    ck_assert(store_was_clean(rig->store));
+    rig_stop(rig);
+    rig->config->log_dirs.count--;
+    ck_assert(rig_start(rig) && !store_was_clean(rig->store));
+    rig_restart(rig);
+    ck_assert(store_was_clean(rig->store));
+    rig_free(rig);
+}
+
 UNIT_TEST(a_new_log_goes_to_the_emptiest_directory_or_the_one_asked_for)
 {
     struct rig *rig = rig_new(1, TWO_DIRS);
