@@ -42,6 +42,19 @@ def test_what_destroys_data_needs_consent(module_solo, tool, topic):
     assert module_solo.znodes.data(f"/config/topics/{topic}") == before
 
 
+def test_an_address_that_leads_to_another_cluster_is_not_used(module_solo, topic, solo):
+    solo.create_topic(topic)
+    registration = solo.znodes.json("/brokers/ids/1")
+    solo[1].pause()
+    elsewhere = [f"PLAINTEXT://{module_solo.bootstrap}"]
+    solo.znodes.write("/brokers/ids/1", {**registration, "endpoints": elsewhere})
+
+    assert "another cluster" in Tool(solo).refusal("topic", "delete", topic, "--yes")
+
+    assert module_solo.znodes.stat(f"/brokers/topics/{topic}")
+    solo.znodes.write("/brokers/ids/1", registration)
+
+
 def on_a_terminal(tool, *words, typed=b"", env=None):
     """Returns the exit status and what the terminal showed."""
     ours, theirs = pty.openpty()

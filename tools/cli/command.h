@@ -51,6 +51,7 @@ struct cli {
     struct arena arena; /* Lasts for the run. */
     struct os *os;
     struct net net;
+    const char *cluster_id;  /* Once known; a broker of any other cluster is then turned down. */
     struct keeper *keeper;   /* The connection to ZooKeeper, once there is one. */
     struct brokers *brokers; /* Those to the brokers, likewise. */
 };

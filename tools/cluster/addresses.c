@@ -41,6 +41,10 @@ struct servers_list servers_parse(struct cli *cli, const char *text, int32_t def
 const char *connect_error_text(int err)
 {
     switch (err) {
+    case OTHER_CLUSTER:
+        return "the one there belongs to another cluster";
+    case NOT_JOINED:
+        return "it has not joined its cluster yet";
     case -ENXIO:
         return "the name is unknown";
     case -ETIMEDOUT:

@@ -27,5 +27,10 @@ struct servers_list {
 /* Exits unless text is like host:port,host. */
 struct servers_list servers_parse(struct cli *cli, const char *text, int32_t default_port);
 
-/* Why connecting failed with a negative errno, in words. */
+enum {
+    OTHER_CLUSTER = 1,
+    NOT_JOINED,
+};
+
+/* Why connecting failed, with one of those or a negative errno, in words. */
 const char *connect_error_text(int err);

@@ -34,6 +34,7 @@ struct brokers {
 /* One request, sent to any number of peers, of which the first to answer counts. */
 struct exchange {
     struct call call;
+    const char *cluster_id;
     size_t pending;
     bool over;
     int err;
@@ -58,14 +59,26 @@ static const void *keep(const struct call *call, const void *body)
     return wire_decode(type, call->version, &bytes, call->arena, &problem);
 }
 
+/* An address such as localhost:9092 in a registration can lead anywhere from here. */
+static int check_informant(const struct metadata_response *metadata, const char *cluster_id)
+{
+    if (cluster_id && !slice_is(metadata->cluster_id, cluster_id))
+        return OTHER_CLUSTER;
+    return metadata->brokers_count > 0 ? 0 : NOT_JOINED;
+}
+
 static void replied(void *arg, const struct peer_reply *reply)
 {
     struct attempt *attempt = arg;
     struct exchange *exchange = attempt->exchange;
     if (exchange->over)
         return;
-    exchange->response = reply->err ? NULL : keep(&exchange->call, reply->body);
-    exchange->err = reply->err ? reply->err : -EBADMSG;
+    int err = reply->err;
+    if (!err && exchange->call.api == API_METADATA)
+        err = check_informant(reply->body, exchange->cluster_id);
+    exchange->response = err ? NULL : keep(&exchange->call, reply->body);
+    if (exchange->err != OTHER_CLUSTER && exchange->err != NOT_JOINED)
+        exchange->err = err ? err : -EBADMSG;
     attempt->won = exchange->response != NULL;
     exchange->over = attempt->won || --exchange->pending == 0;
 }
@@ -73,7 +86,7 @@ static void replied(void *arg, const struct peer_reply *reply)
 static struct exchange run_exchange(struct cli *cli, struct call call, struct attempt *attempts,
                                     size_t count)
 {
-    struct exchange exchange = {.call = call, .pending = count};
+    struct exchange exchange = {call, cli->cluster_id, .pending = count};
     if (!call.arena)
         exchange.call.arena = &cli->arena;
     for (size_t i = 0; i < count; i++) {
@@ -251,11 +264,6 @@ const void *brokers_call(struct cli *cli, struct call call)
     return response;
 }
 
-int32_t brokers_informant(const struct cli *cli)
-{
-    return cli->brokers->informant_id;
-}
-
 int32_t brokers_controller(struct cli *cli)
 {
     brokers_find(cli);
@@ -267,14 +275,12 @@ int32_t brokers_controller(struct cli *cli)
 int32_t brokers_any(struct cli *cli)
 {
     brokers_find(cli);
-    if (cli->brokers->informant_id < 0)
-        fail("the broker has not joined its cluster yet. Try again after odradek status --wait.");
     return cli->brokers->informant_id;
 }
 
 struct ids brokers_live(struct cli *cli)
 {
-    brokers_any(cli);
+    brokers_find(cli);
     struct ids live = {0};
     VEC_EACH (link, &cli->brokers->links)
         live = ids_with(&cli->arena, live, link->id);

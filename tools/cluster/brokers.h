@@ -29,9 +29,6 @@ const void *brokers_try_call(struct cli *cli, struct call call, struct problem *
 /* Exits if that fails. */
 const void *brokers_call(struct cli *cli, struct call call);
 
-/* A broker that has answered, or -1 if that has not yet joined its cluster. */
-int32_t brokers_informant(const struct cli *cli);
-
 /* Each exits if there is none. */
 int32_t brokers_controller(struct cli *cli);
 int32_t brokers_any(struct cli *cli);

@@ -6,6 +6,7 @@
 #include "tools/cli/output.h"
 #include "tools/cluster/addresses.h"
 #include "tools/cluster/brokers.h"
+#include "zk/cluster_nodes.h"
 #include "zk/owner.h"
 #include "zk/paths.h"
 
@@ -191,8 +192,12 @@ static bool holds_cluster(struct cli *cli)
 
 bool keeper_has_cluster(struct cli *cli, struct problem *problem)
 {
-    if (holds_cluster(cli))
+    if (holds_cluster(cli)) {
+        struct znode id = {.path = ZK_CLUSTER_ID};
+        keeper_read(cli, &id, 1);
+        cli->cluster_id = zk_cluster_id_decode(&cli->arena, id.data, problem);
         return true;
+    }
     const char *address = cli->keeper->address;
     const char *servers =
         arena_copy(&cli->arena, (struct slice){address, strcspn(address, "/")}).data;

@@ -16,7 +16,8 @@ bool keeper_try(struct cli *cli, const char *address, struct problem *problem);
 /* Connects to the ZooKeeper that the user named, or to the one that their broker uses. */
 bool keeper_find(struct cli *cli, struct problem *problem);
 
-/* Whether a cluster lives at the chroot. If not, the problem suggests where one does. */
+/* Whether a cluster lives at the chroot, whose id it then notes. If not, the problem suggests
+ * where one does. */
 bool keeper_has_cluster(struct cli *cli, struct problem *problem);
 
 struct znode {

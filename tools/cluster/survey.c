@@ -12,6 +12,7 @@
 
 enum {
     PATIENCE_MS = 4000,
+    RETRY_MS = 50,
 };
 
 /* Waits for the first reading, however long, as long as it gets on. */
@@ -165,7 +166,7 @@ bool survey_minimums(struct cli *cli, struct picture *picture, bool every_topic)
     if (picture->brokers.count == 0 || !brokers_try(cli, &problem))
         return false;
     const struct describe_configs_response *response =
-        brokers_try_call(cli, describe_call(brokers_informant(cli), &request), &problem);
+        brokers_try_call(cli, describe_call(brokers_any(cli), &request), &problem);
     if (!response)
         return false;
     WIRE_EACH (result, response, results) {
@@ -191,11 +192,18 @@ const struct describe_configs_response_result *survey_settings(struct cli *cli, 
     struct describe_configs_request_resource resource = {RESOURCE_TOPIC, slice_from(topic), NULL,
                                                          -1};
     struct describe_configs_request request = {.resources = &resource, .resources_count = 1};
-    const struct describe_configs_response *response =
-        brokers_call(cli, describe_call(brokers_any(cli), &request));
-    if (response->results_count != 1)
-        fail("the broker did not describe %s.", topic);
-    const struct describe_configs_response_result *result = response->results;
+    const struct describe_configs_response_result *result;
+    /* A broker hears of a new topic a little after ZooKeeper has it. */
+    for (int64_t deadline_ms = cli->os->now_ms + PATIENCE_MS;; cli_pause(cli, RETRY_MS)) {
+        const struct describe_configs_response *response =
+            brokers_call(cli, describe_call(brokers_any(cli), &request));
+        if (response->results_count != 1)
+            fail("the broker did not describe %s.", topic);
+        result = response->results;
+        if (result->error_code != KAFKA_UNKNOWN_TOPIC_OR_PARTITION ||
+            cli->os->now_ms >= deadline_ms)
+            break;
+    }
     brokers_check(result->error_code, result->error_message, "read the settings of %s", topic);
     return result;
 }

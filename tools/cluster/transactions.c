@@ -129,13 +129,16 @@ static struct blocker *ask_leaders(struct cli *cli, const struct picture *pictur
     return blockers;
 }
 
+static int64_t first_offset(const struct blocker *blocker)
+{
+    return blocker->producer ? blocker->producer->current_txn_start_offset : UNKNOWN;
+}
+
 /* A transaction that ended while the coordinators were asked only looked as if it hung. */
 static void confirm_hanging(struct blocker *blockers, const struct blocker *again, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (blockers[i].hanging &&
-            (!again[i].producer || again[i].producer->current_txn_start_offset !=
-                                       blockers[i].producer->current_txn_start_offset))
+        if (blockers[i].hanging && first_offset(&again[i]) != first_offset(&blockers[i]))
             blockers[i] = (struct blocker){0};
     }
 }

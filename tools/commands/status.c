@@ -2,6 +2,7 @@
 #include "tools/cluster/status.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/brokers.h"
+#include "tools/cluster/keeper.h"
 #include "tools/cluster/survey.h"
 #include "tools/commands.h"
 
@@ -80,6 +81,8 @@ static struct picture await_health(struct cli *cli, size_t wanted_brokers, int64
         brokers_close(cli);
         /* A large cluster takes long to read, and is left alone for as long. */
         cli_pause(cli, max_i64(POLL_MS, cli->os->now_ms - began_ms));
+        if (cli->keeper && !cli->keeper->connected)
+            keeper_close(cli);
     }
 }
 

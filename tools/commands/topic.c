@@ -184,8 +184,8 @@ static void alter_settings(struct cli *cli, const char *name, struct edit_list e
 
 static void check_edits(struct cli *cli, const char *name, struct edit_list edits)
 {
-    alter_settings(cli, name, edits, true);
     const struct describe_configs_response_result *settings = survey_settings(cli, name);
+    alter_settings(cli, name, edits, true);
     for (int32_t i = 0; i < edits.count; i++) {
         struct slice key = edits.items[i].name;
         if (!settings_value(settings, key).data)

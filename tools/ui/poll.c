@@ -41,7 +41,7 @@ static json_t *ask(struct cli *cli, struct picture *live)
     struct picture picture;
     struct problem problem;
     json_t *groups = json_null();
-    if (survey_try(cli, NULL, &picture, &problem) && brokers_informant(cli) >= 0) {
+    if (survey_try(cli, NULL, &picture, &problem)) {
         survey_minimums(cli, &picture, false);
         MAP_EACH (topic, &picture.topics, struct seen_topic) {
             struct seen_topic *own = picture_topic(live, slice_from(topic->name));
@@ -61,7 +61,7 @@ json_t *poll_brokers(const struct cli *cli, struct picture *live)
     list_addresses(live, &addresses);
     if (addresses.len == 0)
         return json_null();
-    struct cli run = {.command = cli->command, .os = cli->os};
+    struct cli run = {.command = cli->command, .os = cli->os, .cluster_id = cli->cluster_id};
     net_init(&run.net, run.os);
     VEC_PUSH(&run.options, (struct given_option){"bootstrap", buf_text(&addresses)});
     json_t *groups = ask(&run, live);
