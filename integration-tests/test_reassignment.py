@@ -25,7 +25,7 @@ def wait_moved(cluster, topic, ids, partition=0):
     """Waits until these brokers, and no others, hold the partition."""
     brokers = [cluster[i] for i in ids]
     wait_until(lambda: cluster.replicas(topic, partition) == brokers, f"the replicas to be {ids}")
-    assert (topic, partition) not in moving(cluster)
+    wait_until(lambda: (topic, partition) not in moving(cluster), "the move to end")
     cluster.wait_isr(topic, brokers, partition)
     for broker in set(cluster.live) - set(brokers):
         wait_until(lambda: not broker.partition_dir(topic, partition).exists(), "a replica to go")

@@ -62,6 +62,8 @@ def test_a_torn_tail_is_cut_at_the_last_whole_batch(new_cluster, name):
 def test_lost_indexes_are_rebuilt(new_cluster):
     cluster = new_cluster(1, SHORT_SESSION)
     fill_and_kill(cluster, **{"segment.bytes": 3000})
+    cluster[1].start()
+    cluster[1].stop()
     indexes = list(cluster[1].partition_dir("t").glob("*index"))
     assert len(indexes) > 6
 

@@ -1,6 +1,6 @@
 # The test suites; docs/testing.md describes them. SANITIZE=1 runs any under ASan and UBSan.
 QUICK_SUITES := test-unit test-sim test-integration
-SLOW_SUITES := test-slow test-interop chaos
+SLOW_SUITES := test-slow test-interop test-browser chaos
 
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_JOBS ?= $(shell echo $$(($$(nproc) < 4 ? $$(nproc) * 2 : 8)))
