@@ -38,6 +38,8 @@ def test_what_destroys_data_needs_consent(module_solo, tool, topic):
 
     assert "--yes" in tool.refusal("topic", "delete", topic)
     assert "--yes" in tool.refusal("topic", "alter", topic, "--set", "retention.ms=1")
+    unclean = "unclean.leader.election.enable=true"
+    assert "--yes" in tool.refusal("topic", "alter", topic, "--set", unclean)
 
     assert module_solo.znodes.data(f"/config/topics/{topic}") == before
 

@@ -1,5 +1,7 @@
 """odradek txn, and what explain says of open transactions."""
 
+import shlex
+
 from harness import Error
 from harness.tool import Tool
 from harness.transactions import TransactionalProducer, read_committed
@@ -45,3 +47,11 @@ def test_a_hanging_transaction_is_aborted_on_its_partition(new_cluster):
     tool.text("txn", "abort", "--topic", topic, "--partition", 0, "--yes")
 
     assert read_committed(cluster, topic) == [b"after"]
+
+
+def test_a_suggested_command_keeps_an_odd_id_as_one_word(module_solo, topic):
+    odd_id = "team's job; $HOME"
+    TransactionalProducer(module_solo, odd_id).send(topic, b"pending")
+
+    command = blocker(Tool(module_solo), topic)["advice"].partition("To end it: ")[2]
+    assert shlex.split(command) == ["odradek", "txn", "abort", odd_id]

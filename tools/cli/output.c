@@ -235,6 +235,22 @@ void print_rows(const struct cli *cli, json_t *rows, const char *keys)
     json_decref(rows);
 }
 
+const char *shell_word(struct arena *arena, const char *name)
+{
+    struct buf quoted = {0};
+    bool plain = *name != '\0';
+    for (const char *c = name; *c; c++) {
+        plain &= isalnum((unsigned char)*c) || strchr("._-", *c);
+        if (*c == '\'')
+            buf_printf(&quoted, "'\\''");
+        else
+            buf_append(&quoted, c, 1);
+    }
+    const char *word = plain ? name : arena_printf(arena, "'%s'", buf_text(&quoted)).data;
+    buf_free(&quoted);
+    return word;
+}
+
 json_t *json_text(const char *text)
 {
     return text ? zk_json_text(slice_from(text)) : json_null();

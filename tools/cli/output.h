@@ -51,6 +51,9 @@ const char *text_in(const json_t *object, const char *key);
 int64_t number_in(const json_t *object, const char *key);
 
 /* For "%zu partition%s". */
+/* For a command that is suggested: a client chose the name, and a person will paste it. */
+const char *shell_word(struct arena *arena, const char *name);
+
 static inline const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";

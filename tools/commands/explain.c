@@ -64,12 +64,18 @@ static const char *offline_advice(const struct inquiry *inquiry, size_t index)
         return "There is no controller to elect a leader. See the brokers' logs.";
     if (last_in_sync.count == 0 && down.count == 0)
         return "The controller should elect a leader at once. If it does not, see its log.";
+    /* One that left the ISR when that fell to one member still holds every committed record. */
+    struct ids others = ids_minus(arena, down, last_in_sync);
+    const char *second_choice =
+        last_in_sync.count && others.count
+            ? arena_printf(arena, " Failing that, start %s.", brokers_text(arena, others)).data
+            : "";
     return arena_printf(
                arena,
-               "Start %s, which may alone hold the last records. If that is lost for good, "
+               "Start %s, which may alone hold the last records.%s If that cannot be done, "
                "odradek elect %s %zu --unclean goes on without them.",
-               brokers_text(arena, last_in_sync.count ? last_in_sync : down), inquiry->topic->name,
-               index)
+               brokers_text(arena, last_in_sync.count ? last_in_sync : down), second_choice,
+               inquiry->topic->name, index)
         .data;
 }
 
@@ -109,7 +115,7 @@ static const char *blocker_text(const struct inquiry *inquiry, size_t index)
         return arena_printf(inquiry->arena,
                             "Transaction %s has been open for %" PRId64
                             " s. To end it: odradek txn abort %s",
-                            id, blocker->open_ms / 1000, id)
+                            id, blocker->open_ms / 1000, shell_word(inquiry->arena, id))
             .data;
     if (blocker->hanging)
         return arena_printf(inquiry->arena,

@@ -160,6 +160,8 @@ static bool may_destroy(const struct incremental_alter_configs_request_config *e
     struct slice current = settings_value(settings, edit->name);
     if (edit->value.data && slice_equal(edit->value, current))
         return false;
+    if (slice_is(edit->name, "unclean.leader.election.enable"))
+        return !slice_is(edit->value, "false");
     if (slice_is(edit->name, "cleanup.policy"))
         return true;
     if (!slice_is(edit->name, "retention.ms") && !slice_is(edit->name, "retention.bytes"))

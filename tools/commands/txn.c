@@ -115,7 +115,7 @@ static void abort_hanging(struct cli *cli, const char *name, const char *partiti
              name, index);
     if (blocker->transactional_id)
         fail("that transaction does not hang. To abort all of it: odradek txn abort %s",
-             blocker->transactional_id);
+             shell_word(&cli->arena, blocker->transactional_id));
     if (!blocker->hanging)
         fail("a coordinator that is down may still end that transaction. See odradek status.");
     cli_confirm(
