@@ -12,6 +12,8 @@ enum {
     FIRST_VERSION_WITH_REPLICA_STATE = 15,
     /* With the largest first batch on top, a reply must still fit a frame. */
     REPLY_LIMIT_BYTES = 1 << 30,
+    /* Tiny limits must not let one request fill the lane that syncs wait in. */
+    COLD_READ_LIMIT = 256,
 };
 
 static enum kafka_error check_format(const struct fetch *fetch, const struct topic_config *config)
@@ -99,6 +101,8 @@ static bool read_records(struct fetch *fetch, struct fetch_entry *entry, struct 
     entry->generation = log_generation(log);
     struct log_chunk chunk = {0};
     int err = log_read(log, query, &chunk);
+    if (err == -EAGAIN && fetch->cold_reads == COLD_READ_LIMIT)
+        return false;
     if (err == -EAGAIN) {
         fetch->cold_reads++;
         fetch->claimed_bytes += max_size(query.max_bytes, 1);

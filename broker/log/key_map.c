@@ -6,7 +6,8 @@
 #include "wire/base/alloc.h"
 
 enum {
-    MIN_SLOTS = 8
+    MIN_SLOTS = 8,
+    BUFFERS_DIVISOR = 32, /* This part of the budget is left for reading and writing. */
 };
 
 struct key_slot {
@@ -18,7 +19,8 @@ struct key_slot {
 void key_map_init(struct key_map *map, int64_t budget_bytes, int64_t base_offset,
                   int64_t end_offset, uint64_t seed)
 {
-    int64_t affordable = budget_bytes / (int64_t)sizeof(struct key_slot);
+    int64_t affordable =
+        (budget_bytes - budget_bytes / BUFFERS_DIVISOR) / (int64_t)sizeof(struct key_slot);
     int64_t needed = 2 * min_i64(end_offset - base_offset, UINT32_MAX);
     size_t capacity = (size_t)max_i64(min_i64(affordable, needed), MIN_SLOTS);
     *map = (struct key_map){xcalloc(capacity, sizeof(struct key_slot)), capacity, 0, base_offset,

@@ -75,8 +75,9 @@ void log_set_high_watermark(struct log *log, int64_t offset);
 /* Raises the start offset, up to the high watermark at most. */
 void log_advance_start(struct log *log, int64_t offset);
 
-/* Truncation. Until done runs, nothing may be appended and no other truncation begun; reads are
- * allowed. The offsets already show the result when done runs, and a power cut cannot undo it. */
+/* Truncation. Until done runs, nothing may be appended and no other truncation begun; reads go
+ * cold, and wait for it. The offsets already show the result when done runs, and a power cut cannot
+ * undo it. */
 
 typedef void log_cb(void *arg, int err);
 

@@ -26,7 +26,7 @@ int log_read(struct log *log, struct log_query query, struct log_chunk *chunk)
     if (query.offset < segment->base)
         segment = log->state.segments.items[log_segment_at(log, query.offset)];
     struct open_segment *open = segment->open;
-    if (!open || open->file.fd < 0 || log->writes_held ||
+    if (!open || open->file.fd < 0 || log->writes_held || log->truncation ||
         !tail_find(&open->tail, segment->base, query, chunk))
         return -EAGAIN;
     if (chunk->range.len) {
@@ -179,7 +179,7 @@ static void finish_read(struct job *job)
 static void start_read(struct log *log, struct cold_read *read)
 {
     int64_t offset = read->query.offset;
-    if (log->reshaping) {
+    if (log->reshaping || log->truncation) {
         list_append(&log->parked_reads, &read->call->link);
         return;
     }
