@@ -106,6 +106,21 @@ def test_more_partitions_than_a_znode_holds_are_refused(module_solo, topic):
     assert grow(module_solo, topic, 2**31 - 1).error == Error.INVALID_PARTITIONS
 
 
+def test_an_endless_list_of_replicas_is_refused(module_solo):
+    topic = {"name": "endless", "assignments": listed(list(range(1, 100_000)))}
+
+    assert create(module_solo, topic)["endless"].error == Error.INVALID_REPLICA_ASSIGNMENT
+    assert not traces_of(module_solo, "endless")
+
+
+def test_one_request_cannot_ask_for_millions_of_partitions(module_solo):
+    topics = [{"name": fresh_name(), "num_partitions": 50_000} for _ in range(100)]
+
+    errors = [r.error for r in create(module_solo, *topics, validate_only=True).values()]
+
+    assert errors == [Error.NONE] * 2 + [Error.POLICY_VIOLATION] * 98
+
+
 def test_a_name_that_is_taken_repeated_or_colliding_is_refused(module_solo):
     stem, twice = fresh_name(), fresh_name()
     module_solo.create_topic(f"{stem}.a")

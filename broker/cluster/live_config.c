@@ -10,6 +10,7 @@
 #include "zk/configs.h"
 
 #define CLEANUP_HELD "Nothing is deleted or compacted until that is corrected."
+#define NO_QUOTAS "is ignored: this broker has no quotas or users"
 
 /* Stand in for the zxid of a znode's last change. */
 enum {
@@ -289,6 +290,13 @@ static void all_read(void *arg)
         loaded(live->loaded_arg);
 }
 
+static void foreign_entities_listed(void *arg, const struct zk_result *result)
+{
+    struct live_config *live = arg;
+    if (result->child_count > 0)
+        note_warn(live->os, "what is under %s " NO_QUOTAS, result->path);
+}
+
 static void read_all(struct live_config *live)
 {
     struct arena arena = {0};
@@ -296,6 +304,9 @@ static void read_all(struct live_config *live)
     pass_call(pass, ZK_GET, ZK_CLUSTER_CONFIG, entity_read);
     pass_call(pass, ZK_GET, zk_broker_config_path(&arena, live->config->broker_id), entity_read);
     pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, topics_listed);
+    static const char *const foreign[] = {"/config/clients", "/config/ips", "/config/users"};
+    for (size_t i = 0; live->loaded && i < COUNT_OF(foreign); i++)
+        zk_read(live->scope, ZK_CHILDREN, foreign[i], false, foreign_entities_listed, live);
     arena_free(&arena);
 }
 
@@ -307,8 +318,7 @@ static void entity_changed(void *arg, const char *path)
     else if (child_of(ZK_TOPIC_CONFIGS, path) || child_of(ZK_BROKER_CONFIGS, path))
         pass_call(pass_begin((struct pass){.live = live}), ZK_GET, path, entity_read);
     else
-        note_warn(live->os, "the change of %s is ignored: this broker has no quotas or users",
-                  path);
+        note_warn(live->os, "the change of %s " NO_QUOTAS, path);
 }
 
 static void close_scope(struct zk_scope **scope)

@@ -7,6 +7,11 @@
 #include "controller/topics.h"
 #include "wire/messages.h"
 
+enum {
+    /* A few bytes ask for thousands, and each costs the controller time and memory. */
+    PARTITIONS_PER_REQUEST = 100000
+};
+
 static enum kafka_error assign_as_listed(const struct create_topics_request_topic *in,
                                          struct arena *arena, struct zk_topic_node *node,
                                          struct problem *problem)
@@ -140,9 +145,10 @@ static bool created(struct term *term, struct pending_call *pending, struct goal
     return true;
 }
 
-static void create_topic(struct term *term, struct pending_call *pending,
-                         const struct create_topics_request_topic *in, struct goal goal,
-                         struct create_topics_response_topic *out)
+/* Returns how many partitions it has placed. */
+static size_t create_topic(struct term *term, struct pending_call *pending,
+                           const struct create_topics_request_topic *in, struct goal goal,
+                           struct create_topics_response_topic *out)
 {
     const struct create_topics_request *request = pending->call.request;
     struct arena arena = {0};
@@ -160,8 +166,10 @@ static void create_topic(struct term *term, struct pending_call *pending,
         topic_write(term->scope, in->name, &node, &settings, topic_written, term);
         VEC_PUSH(&pending->goals, goal);
     }
+    size_t placed = node.partitions ? node.partition_count : 0;
     overrides_free(&settings);
     arena_free(&arena);
+    return placed;
 }
 
 static void forget_failures(UNUSED struct term *term, struct pending_call *pending)
@@ -184,6 +192,7 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
     pending->reached = created;
     pending->conclude = forget_failures;
     pending->timeout_ms = request->timeout_ms;
+    size_t placed = 0;
     struct mentions mentions = {0};
     WIRE_EACH (in, request, topics)
         mentions_add(&mentions, in->name);
@@ -203,8 +212,12 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
         else if (slice_is(in->name, "__cluster_metadata"))
             goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED,
                         "Creation of internal topic __cluster_metadata is prohibited.");
+        else if (placed >= PARTITIONS_PER_REQUEST)
+            goal_refuse(pending, &goal, KAFKA_POLICY_VIOLATION,
+                        "The request already has %zu partitions. Create this topic in another.",
+                        placed);
         else
-            create_topic(term, pending, in, goal, out);
+            placed += create_topic(term, pending, in, goal, out);
         out++;
     }
     mentions_free(&mentions);

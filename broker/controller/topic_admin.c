@@ -2,6 +2,11 @@
 
 #include "controller/partitions.h"
 
+enum {
+    /* A list may name brokers that never come, and the work on one grows with its square. */
+    MOST_LISTED_REPLICAS = 256
+};
+
 struct placement placement_on_live_brokers(const struct term *term, struct arena *arena)
 {
     struct placement_broker *brokers =
@@ -17,6 +22,10 @@ struct placement placement_on_live_brokers(const struct term *term, struct arena
 enum kafka_error check_listed_replicas(const struct assignment *assignments, size_t count,
                                        size_t factor, size_t total, struct problem *problem)
 {
+    if (factor > MOST_LISTED_REPLICAS)
+        return REFUSE(KAFKA_INVALID_REPLICA_ASSIGNMENT, problem,
+                      "A partition can have at most %d replicas, not %zu.", MOST_LISTED_REPLICAS,
+                      factor);
     int32_t max_id = 0;
     for (size_t i = 0; i < count; i++) {
         struct ids replicas = assignments[i].replicas;
