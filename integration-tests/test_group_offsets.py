@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Error, wait_until
+from harness.connection import read_frame
 from harness.groups import (
     DELETE_GROUPS,
     OFFSET_COMMIT,
@@ -170,15 +171,20 @@ def test_a_million_offsets_load_while_other_requests_are_served(new_cluster):
     cluster = new_cluster(1, ONE_SHARD)
     topic = cluster.create_topic("wide", partitions=1000)
     offsets = {partition: 3 * partition for partition in range(1000)}
-    for number in range(1000):
-        Group(cluster, f"g{number}").commit(topic, offsets)
+    with Group(cluster, "g000").coordinator().connect() as connection:
+        frame = connection.encode(
+            OFFSET_COMMIT, 3, group="g000", topics=commit_topics(topic, offsets)
+        )
+        for number in range(1000):
+            connection.socket.sendall(frame.replace(b"g000", b"g%03d" % number, 1))
+            read_frame(connection.socket)
     cluster[1].restart()
 
     answers = []
     with cluster[1].connect() as connection:
         while not answers or answers[-1]:
-            answers.append(connection.call(OFFSET_FETCH, 7, group="g0", topics=[]).error)
+            answers.append(connection.call(OFFSET_FETCH, 7, group="g000", topics=[]).error)
 
     assert answers.count(Error.COORDINATOR_LOAD_IN_PROGRESS) > 10
-    for name in ("g0", "g500", "g999"):
+    for name in ("g000", "g500", "g999"):
         assert Group(cluster, name).offsets() == {(topic, p): o for p, o in offsets.items()}

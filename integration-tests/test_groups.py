@@ -1,6 +1,7 @@
 """Consumers share a topic as a group."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
@@ -112,11 +113,13 @@ def test_200_members_reach_one_generation_and_get_their_own_assignments(module_s
 def test_200_librdkafka_consumers_settle(module_solo, new_topic):
     topic = new_topic(partitions=200)
     idle = {"heartbeat.interval.ms": 1000, "fetch.wait.max.ms": 2000}
-    with ExitStack() as stack:
-        members = [
-            stack.enter_context(closing(Member(module_solo, topic, idle))) for _ in range(200)
-        ]
+    members = [Member(module_solo, topic, idle) for _ in range(200)]
+    try:
         wait_for_fair_shares(members, 200, timeout_s=180)
+    finally:
+        # One that has joined again cannot leave until all the others have joined or left.
+        with ThreadPoolExecutor(len(members)) as threads:
+            threads.map(lambda member: member.close(), members)
 
 
 def test_members_and_offsets_survive_the_coordinators_death(cluster):
@@ -143,6 +146,20 @@ def test_a_member_that_died_with_the_coordinator_is_dropped(new_cluster):
 
     assert joined.generation > dead["generation"]
     assert [member.member_id for member in joined.members] == [joined.member_id]
+
+
+def test_a_refused_join_is_explained_in_the_log(module_solo):
+    group = Group(module_solo, "picky")
+    member = group.join_alone()
+
+    hasty = group.call(JOIN_GROUP, 3, protocols=[{"name": "p"}], session_timeout_ms=1)
+    foreign = group.call(JOIN_GROUP, 3, protocols=[{"name": "other"}])
+
+    assert hasty.error == Error.INVALID_SESSION_TIMEOUT
+    assert foreign.error == Error.INCONSISTENT_GROUP_PROTOCOL
+    assert group.call(HEARTBEAT, 2, **member).error == Error.NONE
+    for setting in ("group.min.session.timeout.ms", "partition.assignment.strategy"):
+        module_solo[1].wait_log(f"group picky refuses client harness at 127.0.0.1: .*{setting}")
 
 
 def test_a_group_too_large_to_store_is_refused_with_advice(module_solo):

@@ -74,6 +74,8 @@ void handle_txn_offset_commit(struct broker *broker, struct request *request)
     };
     enum kafka_error error =
         groups_locate(broker->groups, in->group_id, &commit->verification.index);
+    if (!error && !in->transactional_id.len)
+        error = KAFKA_INVALID_REQUEST;
     if (error)
         on_verified(&commit->verification, error);
     else

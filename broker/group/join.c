@@ -143,8 +143,11 @@ void rebalance_join(struct step *step, struct group_call *call, struct uuid rand
         roster_remove_pending_id(roster, in->member_id);
         if (member)
             phase_drop_member(step, member, "a member exceeded group.max.size");
+        step->advice = "the group is full; raise group.max.size";
         step_refuse_join(step, call, SLICE(""), KAFKA_GROUP_MAX_SIZE_REACHED);
     } else if (!roster_accepts_protocols(roster, in)) {
+        step->advice = "it has no protocol in common with the group; give every member the same "
+                       "partition.assignment.strategy, or this one another group.id";
         step_refuse_join(step, call, in->member_id, KAFKA_INCONSISTENT_GROUP_PROTOCOL);
     } else if (in->member_id.len) {
         join_with_id(step, call);

@@ -137,10 +137,16 @@ void groups_join(struct groups *groups, struct group_call *call)
     struct group *group = open_group(groups, in->group_id, &step, &error);
     if (group) {
         if (in->session_timeout_ms < groups->config->group_min_session_timeout_ms ||
-            in->session_timeout_ms > groups->config->group_max_session_timeout_ms)
+            in->session_timeout_ms > groups->config->group_max_session_timeout_ms) {
             error = KAFKA_INVALID_SESSION_TIMEOUT;
-        else
+            step.advice = "its session.timeout.ms must lie between the broker's "
+                          "group.min.session.timeout.ms and group.max.session.timeout.ms";
+        } else {
             rebalance_join(&step, call, os_random_uuid(groups->os));
+        }
+        if (step.advice)
+            note_info(groups->os, "group %.*s refuses client %.*s at %s: %s", SLICE_ARGS(group->id),
+                      SLICE_ARGS(call->client_id), call->client_host, step.advice);
         close_group(group, &step);
     }
     if (error) {

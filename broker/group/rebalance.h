@@ -23,6 +23,7 @@ struct step {
     /* Why a rebalance began or a member was dropped, and whom that concerns. */
     const char *cause;
     char culprit[128];
+    const char *advice; /* For a join that was refused: JoinGroup has no room for a message. */
 };
 
 /* These three answer the call, now or in a later step. A new member's id is made from random. */

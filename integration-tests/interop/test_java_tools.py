@@ -49,13 +49,15 @@ def test_the_console_tools_write_and_read_in_a_group(tool, module_solo, topic):
     assert Group(module_solo, topic).offsets() == {(topic, 0): 2}
 
 
+@pytest.mark.slow
 def test_kafkas_formatters_decode_the_offsets_topic(tool, module_solo, topic):
     group = Group(module_solo, topic)
     group.commit(topic, {0: 42}, **group.join_alone())
-    count = sum(b.count for p in range(3) for b in module_solo[1].batches(OFFSETS_TOPIC, p))
+    [index] = [p for p in range(3) if topic.encode() in module_solo[1].log_bytes(OFFSETS_TOPIC, p)]
+    count = sum(batch.count for batch in module_solo[1].batches(OFFSETS_TOPIC, index))
 
     def decoded(formatter, wanted):
-        words = f"--topic {OFFSETS_TOPIC} --from-beginning --max-messages {count}"
+        words = f"--topic {OFFSETS_TOPIC} --partition {index} --offset 0 --max-messages {count}"
         text = tool("console-consumer", f"{words} --formatter {formatter}").stdout
         records = json.loads("[" + re.sub(r'}\s*{"key"', '},{"key"', text[text.index("{") :]) + "]")
         [value] = [each["value"] for each in records if each["key"]["data"] == wanted]

@@ -17,6 +17,7 @@ class Difference(NamedTuple):
         return re.match(self.pattern, report) is not None
 
 
+_UNCAUGHT = "Kafka's UNKNOWN_SERVER_ERROR comes from an uncaught exception"
 _BOUNDED = "A short request cannot make the broker build a huge reply"
 
 DIFFERENCES = [
@@ -54,7 +55,7 @@ DIFFERENCES = [
         "ElectLeaders",
         r"v[12] an unknown kind: ",
         "An unknown election type is INVALID_REQUEST",
-        "Kafka's UNKNOWN_SERVER_ERROR comes from an uncaught exception",
+        _UNCAUGHT,
     ),
     Difference(
         "Fetch",
@@ -69,6 +70,12 @@ DIFFERENCES = [
         r'|v3 a (small )?partition limit[^:]*: .*records\[.*,2\]: .* ours "<absent>"',
         "Converted records start at the offset asked for, and may end at another than Kafka's",
         "Kafka must fix the reply's size before it converts; we count the converted bytes",
+    ),
+    Difference(
+        "IncrementalAlterConfigs",
+        r"v\d an unknown operation: .*error_code: Kafka -1, ours 42",
+        "An unknown operation is INVALID_REQUEST",
+        _UNCAUGHT,
     ),
     Difference(
         "JoinGroup",
