@@ -91,6 +91,14 @@ def test_a_shutdown_is_refused_for_a_stranger_or_an_old_epoch(module_solo, versi
         assert response.error == Error.STALE_BROKER_EPOCH
 
 
+def test_a_shutdown_under_a_future_epoch_does_not_bind_the_next_registration(solo):
+    register_stand_in(solo, 7)
+    solo.ask_controller(CONTROLLED_SHUTDOWN, 3, broker_id=7, broker_epoch=2**62)
+    register_stand_in(solo, 7)
+    solo.create_topic("t", assignment=[[7, 1]])
+    assert solo.state("t")["leader"] == 7
+
+
 def allocate(cluster):
     asker = {"broker_id": 1, "broker_epoch": cluster.broker_epoch(cluster[1])}
     block = cluster.ask_controller(ALLOCATE_PRODUCER_IDS, 0, **asker)

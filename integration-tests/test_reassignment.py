@@ -1,11 +1,15 @@
 """Moving replicas between brokers."""
 
+import os
+import time
+
 import pytest
 
 from harness import Error, wait_until
 from harness.admin_apis import ALTER_REASSIGNMENTS, CREATE_PARTITIONS, LIST_REASSIGNMENTS
 from harness.connection import one_partition, only_partition
 from harness.load import Load
+from harness.settings import BROKER, alter
 
 ADMIN_ZNODE = "/admin/reassign_partitions"
 
@@ -54,6 +58,24 @@ def test_replicas_move_and_their_number_changes_under_load(new_cluster):
             assert cluster.leader("t").id in ids
         load.wait_progress()
         load.verify()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("side", ["leader", "follower"])
+def test_a_move_keeps_to_the_throttle_of_either_side(new_cluster, side):
+    cluster = new_cluster(2, {"replica.fetch.max.bytes": 100_000})
+    cluster.create_topic("t", 1, -1, {f"{side}.replication.throttled.replicas": "*"}, [[1]])
+    cluster.produce("t", (os.urandom(10_000) for _ in range(400)), settings={"batch.size": 50_000})
+    for broker in cluster.brokers:
+        with broker.connect() as connection:
+            rate = {f"{side}.replication.throttled.rate": "1000000"}
+            assert alter(connection, BROKER, broker.id, rate).error == Error.NONE
+
+    began = time.monotonic()
+    assert move(cluster, "t", [2]).error == Error.NONE
+    wait_moved(cluster, "t", [2])
+    # Of four seconds' worth, one may have been saved up, and a fetch is counted afterwards.
+    assert time.monotonic() - began > 2.5
 
 
 def test_a_move_is_listed_holds_up_growth_and_can_be_cancelled(cluster, stuck):

@@ -143,6 +143,9 @@ static void depart(struct term *term, struct broker_view *broker, bool returns)
 static void arrive(struct term *term, struct broker_view *broker, const struct sighting *sighting)
 {
     broker->epoch = sighting->epoch;
+    /* Its request to stop can overtake the news of its registration, but binds no other. */
+    if (broker->stopping_epoch != broker->epoch)
+        broker->stopping_epoch = -1;
     broker->answered = broker->id == term->config->broker_id;
     broker->arrived = broker->orders_lost = ++term->now;
     bool unclean =
