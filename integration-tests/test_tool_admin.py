@@ -116,7 +116,7 @@ def test_replicas_are_spread_drained_and_led_as_planned(cluster):
 
     plan = tool.json("reassign", "rebalance")
     assert placed() == [[1, 2]] * 3
-    assert "have moved" in tool.text("reassign", "rebalance", "--apply")
+    assert "moves have ended" in tool.text("reassign", "rebalance", "--apply")
     assert all(placed()[move["partition"]] == move["to"] for move in plan)
     assert sorted(sum(placed(), [])) == [1, 1, 2, 2, 3, 3]
 

@@ -60,16 +60,18 @@ static int64_t wanted_offset(const struct cli *cli)
     return offset;
 }
 
-static json_t *committed_in(const json_t *group, const char *topic, size_t index)
+/* One offset for each partition. */
+static const int64_t *committed_in(const json_t *group, const struct seen_topic *topic,
+                                   struct arena *arena)
 {
+    int64_t *offsets = offsets_unknown(arena, topic->partitions.count);
     const json_t *rows = json_object_get(group, "partitions");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (number_in(row, "partition") == (int64_t)index &&
-            strcmp(text_in(row, "topic"), topic) == 0)
-            return json_known(number_in(row, "committed"));
+        if (strcmp(text_in(row, "topic"), topic->name) == 0)
+            offsets[number_in(row, "partition")] = number_in(row, "committed");
     }
-    return json_null();
+    return offsets;
 }
 
 static void commit(struct cli *cli, const json_t *group, struct offset_commit_request_topic *topic)
@@ -100,6 +102,7 @@ static int run_reset(struct cli *cli)
     if (number_in(group, "members") > 0)
         fail("group %s has members. Stop them first.", cli_argument(cli, 0));
 
+    const int64_t *committed = committed_in(group, topic, &cli->arena);
     const int64_t *starts = offsets_of_leaders(cli, &picture, topic, LOG_START);
     const int64_t *ends = offsets_of_leaders(cli, &picture, topic, HIGH_WATERMARK);
     struct offset_commit_request_topic commits = {.name = slice_from(name)};
@@ -113,7 +116,7 @@ static int run_reset(struct cli *cli)
         each->partition_index = (int32_t)i;
         each->committed_offset = min_i64(max_i64(wanted, starts[i]), ends[i]);
         json_array_append_new(rows, json_pack("{s:s, s:i, s:o, s:I}", "topic", name, "partition",
-                                              (int)i, "from", committed_in(group, name, i), "to",
+                                              (int)i, "from", json_known(committed[i]), "to",
                                               (json_int_t)each->committed_offset));
     }
     print_rows(cli, rows, "topic partition from to");

@@ -8,6 +8,7 @@
 enum {
     TIMEOUT_MS = 30000,
     POLL_MS = 200,
+    CONFIRM_MS = 10000,
     CONTROLLER_PATIENCE_MS = 60000,
 };
 
@@ -99,10 +100,35 @@ static void follow(struct cli *cli, size_t total)
     for (size_t shown = SIZE_MAX; shown > 0; cli_pause(cli, shown ? POLL_MS : 0)) {
         size_t moving = min_size(count_moving(cli), total);
         if (moving != shown && !cli->json)
-            say(moving ? TONE_PLAIN : TONE_GOOD, "%zu of %zu partitions have moved.",
-                total - moving, total);
+            say(moving ? TONE_PLAIN : TONE_GOOD, "%zu of %zu moves have ended.", total - moving,
+                total);
         fflush(stdout);
         shown = moving;
+    }
+}
+
+static size_t count_elsewhere(struct cli *cli, struct plan plan)
+{
+    struct picture now = survey(cli, NULL);
+    size_t count = 0;
+    for (const struct move *move = plan.moves; move < plan.moves + plan.count; move++) {
+        const struct seen_topic *topic = picture_topic(&now, slice_from(move->topic->name));
+        count += !topic || (size_t)move->index >= topic->partitions.count ||
+                 !ids_equal(topic->partitions.items[move->index].assignment.replicas, move->to);
+    }
+    picture_free(&now);
+    return count;
+}
+
+/* A move also ends when someone cancels it. Its outcome shows a little after its end. */
+static void confirm(struct cli *cli, struct plan plan)
+{
+    int64_t deadline_ms = cli->os->now_ms + CONFIRM_MS;
+    for (size_t count; (count = count_elsewhere(cli, plan)) > 0; cli_pause(cli, POLL_MS)) {
+        if (cli->os->now_ms >= deadline_ms)
+            fail("%zu of the moves did not end as planned; someone may have cancelled them. Plan "
+                 "again.",
+                 count);
     }
 }
 
@@ -127,6 +153,7 @@ static int carry_out(struct cli *cli, struct picture *picture, struct plan plan)
     if (applies) {
         begin(cli, plan);
         follow(cli, plan.count);
+        confirm(cli, plan);
     }
     if (applies && !cli->json)
         say(TONE_PLAIN, "odradek elect now gives leadership to the preferred replicas.");
