@@ -3,11 +3,14 @@
 import itertools
 import signal
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 from random import Random
 from typing import Callable, Optional, Sequence, Union
+
+from kazoo.exceptions import ConnectionLoss
 
 from bank.branch import Teller
 from chaos.network import CLIENTS, Link, Network
@@ -19,6 +22,8 @@ TOPIC = "chaos"
 PARTITIONS = 4
 REPLICAS = 3
 REASSIGNMENTS = "/admin/reassign_partitions"
+ELECTIONS = "/admin/preferred_replica_election"
+_REGISTRATIONS = "/odradek/registrations"
 
 Server = Union[Broker, ZooKeeperServer]
 
@@ -173,6 +178,29 @@ def reassign(this: Round) -> None:
     this.cluster.znodes.write(REASSIGNMENTS, {"version": 1, "partitions": [move]})
 
 
+def elect_preferred(this: Round) -> None:
+    say(f"elect the preferred leaders of {TOPIC}")
+    partitions = [{"topic": TOPIC, "partition": partition} for partition in range(PARTITIONS)]
+    this.cluster.znodes.write(ELECTIONS, {"version": 1, "partitions": partitions})
+
+
+def suspect(this: Round) -> None:
+    """Does to a live broker what its peers do to one that they take for dead."""
+    znodes = this.cluster.znodes
+    for broker in this.take_brokers():
+        deletions = znodes.client.transaction()
+        deletions.check("/controller_epoch", znodes.stat("/controller_epoch").version)
+        deletions.delete(f"/brokers/ids/{broker.id}")
+        for name in znodes.children(_REGISTRATIONS):
+            if name.startswith(f"{broker.id}-"):
+                deletions.delete(f"{_REGISTRATIONS}/{name}")
+        if (znodes.json("/controller") or {}).get("brokerid") == broker.id:
+            deletions.delete("/controller")
+        with suppress(ConnectionLoss):
+            refused = any(isinstance(result, Exception) for result in deletions.commit())
+            say(f"wrongly suspect {broker}" + (", too late" if refused else ""))
+
+
 def _cut(this: Round, what: str, links: list[Link]) -> None:
     assert this.network
     say(f"cut {what}")
@@ -233,6 +261,8 @@ class Fault:
 
 FAULTS = [
     Fault(reassign, weight=3, needs_zookeeper=True),
+    Fault(elect_preferred, needs_zookeeper=True),
+    Fault(suspect, weight=2, needs_zookeeper=True),
     Fault(isolate, weight=3, needs_network=True),
     Fault(cut_one_way, needs_network=True),
     Fault(split, weight=2, needs_network=True),

@@ -9,7 +9,7 @@ from random import Random
 from typing import Optional, Sequence
 
 from bank.branch import Branch
-from chaos.faults import PARTITIONS, REASSIGNMENTS, REPLICAS, TOPIC, Fault, Round, say
+from chaos.faults import ELECTIONS, PARTITIONS, REASSIGNMENTS, REPLICAS, TOPIC, Fault, Round, say
 from chaos.group import Group
 from chaos.network import Network
 from harness import Cluster, ZooKeeper, wait_until
@@ -136,7 +136,8 @@ class Run:
         self.load.wait_progress(_RECOVERY_TIMEOUT_S)
         self._wait_group()
         self.branch.wait_applied(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)
-        wait_until(lambda: not self.cluster.znodes.stat(REASSIGNMENTS), "the reassignment to end")
+        for request in REASSIGNMENTS, ELECTIONS:
+            wait_until(lambda: not self.cluster.znodes.stat(request), f"{request} to be done")
 
     def _wait_group(self) -> None:
         self.group.wait_committed(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)

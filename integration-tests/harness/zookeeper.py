@@ -4,11 +4,12 @@ import json
 import logging
 import shutil
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Optional, Sequence
 
 from kazoo.client import KazooClient
-from kazoo.exceptions import NoNodeError
+from kazoo.exceptions import NodeExistsError, NoNodeError
 from kazoo.retry import KazooRetry
 
 from harness.ports import LOOPBACK, free_port
@@ -152,10 +153,11 @@ class Znodes:
     def write(self, path: str, value: object) -> None:
         """Creates or overwrites a znode with bytes, or with anything else as JSON."""
         data = value if isinstance(value, bytes) else json.dumps(value).encode()
-        if self.stat(path):
-            self.client.set(path, data)
-        else:
-            self.client.create(path, data, makepath=True)
+        try:
+            self.client.retry(self.client.set, path, data)
+        except NoNodeError:
+            with suppress(NodeExistsError):  # From an attempt whose reply was lost.
+                self.client.retry(self.client.create, path, data, makepath=True)
 
     def tree(self, path: str = "/") -> dict[str, Optional[bytes]]:
         """Every znode at and below a path."""
