@@ -23,6 +23,7 @@ x-settings: &settings
   KAFKA_INTER_BROKER_LISTENER_NAME: CONTAINERS
   KAFKA_DEFAULT_REPLICATION_FACTOR: 3
   KAFKA_MIN_INSYNC_REPLICAS: 2
+  KAFKA_ODRADEK_METRICS_LISTENER: ":9404"
 
 # Each has a tag of its own, because Compose 2 builds them at once and two builds can race for a tag.
 services:

@@ -164,6 +164,27 @@ void broker_stop(struct broker *broker)
     handover_start(life->handover, stop_now, life);
 }
 
+const char *broker_why_not_ready(const struct broker *broker)
+{
+    const struct life *life = CONTAINER_OF(broker, struct life, broker);
+    if (life->phase > SERVING)
+        return "it is stopping";
+    if (!broker->cluster_id)
+        return "it is waiting for ZooKeeper, or for its id to be free";
+    if (life->loads_left)
+        return "it is loading its logs";
+    if (!life->is_registered)
+        return "it is not registered in ZooKeeper";
+    if (!metadata_broker(&broker->metadata, broker->config->broker_id))
+        return "it has yet to hear from the controller";
+    return NULL;
+}
+
+bool broker_is_dismantled(const struct broker *broker)
+{
+    return CONTAINER_OF(broker, struct life, broker)->phase == STOPPING;
+}
+
 static void on_log_lost(void *arg, struct log *log)
 {
     struct life *life = arg;

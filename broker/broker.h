@@ -37,3 +37,8 @@ struct broker *broker_start(struct os *os, struct broker_config *config, broker_
 
 /* Hands leadership over and stops cleanly. A second call stops waiting for the handover. */
 void broker_stop(struct broker *broker);
+
+/* NULL if clients should be sent to it. */
+const char *broker_why_not_ready(const struct broker *broker);
+/* Whether its stop has come so far that its parts may be gone. */
+bool broker_is_dismantled(const struct broker *broker);

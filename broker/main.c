@@ -7,6 +7,7 @@
 
 #include "broker.h"
 #include "config/config.h"
+#include "metrics/routes.h"
 #include "os/linux/loop.h"
 #include "os/note.h"
 #include "wire/base/buf.h"
@@ -36,6 +37,7 @@ struct arguments {
 struct process {
     struct os *os;
     struct broker *broker; /* NULL once it has stopped. */
+    struct http_server *metrics;
     int status;
 };
 
@@ -107,9 +109,28 @@ static void on_stop_signal(void *arg)
 static void on_broker_exit(void *arg, int status)
 {
     struct process *process = arg;
+    http_stop(process->metrics);
     process->broker = NULL;
     process->status = status;
     loop_quit(process->os);
+}
+
+static void on_http_request(void *arg, struct http_exchange *exchange)
+{
+    const struct process *process = arg;
+    metrics_route(process->broker, exchange);
+}
+
+static bool start_metrics(struct process *process, const struct broker_config *config)
+{
+    int err = config->metrics_host
+                  ? http_start(process->os, config->metrics_host, config->metrics_port,
+                               on_http_request, process, &process->metrics)
+                  : 0;
+    if (err)
+        note_error(process->os, "cannot listen on %s:%d: %s; change odradek.metrics.listener",
+                   config->metrics_host, config->metrics_port, os_error_text(err));
+    return !err;
 }
 
 static int run(const struct arguments *arguments)
@@ -127,8 +148,12 @@ static int run(const struct arguments *arguments)
     loop_ask_for_prompt_wakeups();
     loop_on_signal(process.os, SIGTERM, on_stop_signal, &process);
     loop_on_signal(process.os, SIGINT, on_stop_signal, &process);
-    process.broker = broker_start(process.os, config, on_broker_exit, &process);
-    loop_run(process.os);
+    if (start_metrics(&process, config)) {
+        process.broker = broker_start(process.os, config, on_broker_exit, &process);
+        loop_run(process.os);
+    } else {
+        process.status = EXIT_FAILURE;
+    }
     loop_free(process.os);
     config_free(config);
     return process.status;

@@ -90,8 +90,10 @@ def test_it_survives_a_killed_broker_stops_on_ctrl_c_and_keeps_its_data(new_loca
 
 def test_one_broker_works_keeps_its_folder_to_itself_and_leaves_no_orphan(new_local):
     local = new_local(1)
-    local.command += ["--override", "num.partitions=2"]
+    metrics_port = free_port()
+    local.command += ["--override", "num.partitions=2", "--metrics-port", metrics_port]
     local.start()
+    socket.create_connection((LOOPBACK, metrics_port)).close()
     local.kcat("-P", "-t", "demo", "-X", "acks=all", input="hi\n")
     assert "with 2 partitions" in local.kcat("-L", "-t", "demo")
     other_ports = ["--port", free_port(), "--zookeeper-port", free_port()]

@@ -6,7 +6,7 @@ find broker wire zk -name '*.[ch]' ! -name '*_test.c' ! -name '*_testing.[ch]' -
     BEGIN {
         # Lowest first. A folder may include its own layer and those below it.
         count = split("wire/base | wire | os | config | zk | log net | replica cluster |" \
-                      " group txn controller | api | .", layers, "|")
+                      " group txn controller | api | metrics | .", layers, "|")
         for (i = 1; i <= count; i++)
             for (j = split(layers[i], names, " "); j > 0; j--)
                 layer[names[j]] = i
@@ -23,8 +23,8 @@ find broker wire zk -name '*.[ch]' ! -name '*_test.c' ! -name '*_testing.[ch]' -
     FNR == 1 && !(folder(FILENAME) in layer) { refuse("give this folder a layer in mk/check-includes.sh") }
     /^#include "/ {
         split($0, quoted, "\"")
-        # Handlers are given the broker, which holds the parts.
-        if (folder(FILENAME) == "api" && quoted[2] == "broker.h") next
+        # These are given the broker, which holds the parts.
+        if (folder(FILENAME) ~ /^(api|metrics)$/ && quoted[2] == "broker.h") next
         if (layer[folder(quoted[2])] > layer[folder(FILENAME)])
             refuse(folder(FILENAME) " lies below " quoted[2] ", and may not include it")
     }

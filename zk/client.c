@@ -102,6 +102,7 @@ static void session_connected(struct zk_client *client)
         announce(client, in_session(client), ZK_RECONNECTED);
         return;
     }
+    client->sessions++;
     client->credentials = zk_session_credentials(client->session);
     client->timeout_ms = zk_session_timeout_ms(client->session);
     announce(client, GATEKEEPERS, ZK_NEW_SESSION);
@@ -225,6 +226,11 @@ struct zk_credentials zk_client_credentials(const struct zk_client *client)
 int32_t zk_client_timeout_ms(const struct zk_client *client)
 {
     return client->timeout_ms;
+}
+
+struct zk_health zk_client_health(const struct zk_client *client)
+{
+    return (struct zk_health){client->connected, client->sessions, &client->latency};
 }
 
 void zk_client_close(struct zk_client *client, os_cb *closed, void *arg)

@@ -9,6 +9,7 @@ struct call {
     bool in_session;       /* The session has yet to answer, so the call must stay allocated. */
     bool detached;         /* Its session has ended. */
     enum zk_error failure; /* Known, but held back behind a read that is being repeated. */
+    int64_t sent_us;
     zk_cb *done;
     void *arg;
     struct arena arena;
@@ -80,6 +81,8 @@ static void session_answered(void *arg, const struct zk_result *reply)
         return;
     }
     list_remove(&call->link);
+    if (reply->error != ZK_CONNECTION_LOST)
+        histogram_add(&client->latency, os_now_us(client->os) - call->sent_us);
     if (call->watch)
         remember_watch(call, reply->error);
     if (!list_empty(&client->waiting) || !list_empty(&client->stalled))
@@ -104,6 +107,7 @@ static void send_call(struct zk_client *client, struct call *call)
     list_remove(&call->link);
     list_append(&client->sent, &call->link);
     call->in_session = true;
+    call->sent_us = os_now_us(client->os);
     if (call->path)
         zk_session_read(client->session, call->kind, call->whole_path, call->watch,
                         session_answered, call);

@@ -26,6 +26,8 @@ struct zk_client {
     struct watch_set watches; /* The session's, which include those of closed scopes. */
     struct timer reopen_timer;
     struct timer silence_timer;
+    int64_t sessions;
+    struct histogram latency;
 
     struct list scopes;
     uint64_t scopes_opened;

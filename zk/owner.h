@@ -1,5 +1,6 @@
 /* What only the owner of a ZooKeeper client does with it. State thread only. */
 #pragma once
+#include "os/histogram.h"
 #include "zk/client.h"
 
 /* The strings are borrowed. */
@@ -20,6 +21,14 @@ void zk_client_admit(struct zk_client *client);
 /* Of the current session. The timeout is the one that the server granted. */
 struct zk_credentials zk_client_credentials(const struct zk_client *client);
 int32_t zk_client_timeout_ms(const struct zk_client *client);
+
+struct zk_health {
+    bool connected;
+    int64_t sessions;
+    const struct histogram *latency; /* Of the calls that a server answered. */
+};
+
+struct zk_health zk_client_health(const struct zk_client *client);
 
 /* Ends a session that its holder has left behind, and with it its ephemerals. Keeps trying until
  * a server answers or the client is closed. */

@@ -19,6 +19,7 @@ struct dispatcher {
     struct list over_budget;
     uint64_t clients_served;
     struct map newest_connections; /* Of brokers, by client id. */
+    struct histogram latency[API_KEY_LIMIT];
 };
 
 struct newest_connection {
@@ -67,6 +68,9 @@ static void request_free(struct request *request)
 
 void request_drop(struct request *request)
 {
+    struct broker *broker = request->broker;
+    histogram_add(&broker->dispatcher->latency[request->api->key],
+                  os_now_us(broker->os) - request->started_us);
     struct client *client = request->client;
     if (!client) {
         request_free(request);
@@ -196,6 +200,7 @@ static struct request *request_new(struct client *client, const struct api *api,
                                 .listener = client->connection->listener,
                                 .client = client,
                                 .correlation_id = header->correlation_id,
+                                .started_us = os_now_us(client->dispatcher->broker->os),
                                 .holds_up_next = true};
     arena_init(&request->arena, block->first_block, sizeof block->first_block);
     request->client_host =
@@ -286,6 +291,11 @@ struct dispatcher *dispatcher_new(struct broker *broker)
     dispatcher->broker = broker;
     list_init(&dispatcher->over_budget);
     return dispatcher;
+}
+
+const struct histogram *dispatcher_latency(const struct dispatcher *dispatcher, int16_t api_key)
+{
+    return &dispatcher->latency[api_key];
 }
 
 void dispatcher_free(struct dispatcher *dispatcher)

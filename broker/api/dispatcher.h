@@ -4,6 +4,7 @@
  * before it await replication. */
 #pragma once
 #include "net/connection.h"
+#include "os/histogram.h"
 
 struct broker;
 struct dispatcher;
@@ -12,6 +13,9 @@ struct dispatcher *dispatcher_new(struct broker *broker);
 
 /* Takes the dispatcher, and serves the connection until it closes. */
 void dispatcher_serve(void *arg, struct connection *connection);
+
+/* Of the requests that have ended. api_key is below API_KEY_LIMIT. */
+const struct histogram *dispatcher_latency(const struct dispatcher *dispatcher, int16_t api_key);
 
 /* Once every request has ended. Accepts NULL. */
 void dispatcher_free(struct dispatcher *dispatcher);

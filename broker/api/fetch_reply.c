@@ -121,6 +121,8 @@ static void record_as_sent(struct fetch_session *session, struct fetch_entry *en
     if (entry->range.len) {
         if (session->replica_id >= 0)
             partition_count_replicated(entry->waiter.partition, entry->range.len);
+        else
+            partition_count_consumed(entry->waiter.partition, entry->range.len);
         list_remove(&entry->dirty_link);
         list_append(&session->dirty, &entry->dirty_link);
     }

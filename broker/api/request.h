@@ -31,6 +31,7 @@ struct request {
     struct client *client; /* NULL once the connection has closed. */
     struct list link;
     int32_t correlation_id;
+    int64_t started_us;
     size_t budgeted_bytes;
     bool holds_up_next;
     bool finished;

@@ -28,6 +28,7 @@ struct membership {
 
     bool owns_disk; /* on_identity has run. */
     int64_t epoch;
+    int64_t registrations;
     bool dir_failure_unreported;
 };
 
@@ -57,6 +58,7 @@ static void on_registered(void *arg, int64_t broker_epoch)
 {
     struct membership *membership = arg;
     membership->epoch = broker_epoch;
+    membership->registrations++;
     if (membership->dir_failure_unreported)
         membership_report_dir_failure(membership);
     membership->options.on_registered(membership->options.arg, broker_epoch);
@@ -189,6 +191,11 @@ void membership_register(struct membership *membership, bool clean_start)
 int64_t membership_epoch(const struct membership *membership)
 {
     return membership->epoch;
+}
+
+int64_t membership_registrations(const struct membership *membership)
+{
+    return membership->registrations;
 }
 
 static void dir_failure_reported(void *arg, const struct zk_result *result)

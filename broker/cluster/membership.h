@@ -42,6 +42,9 @@ void membership_leave(struct membership *membership);
 /* The czxid of the latest registration, even if that has lapsed; -1 before the first. */
 int64_t membership_epoch(const struct membership *membership);
 
+/* How many there have been. */
+int64_t membership_registrations(const struct membership *membership);
+
 /* Tells the controller that a log directory failed. */
 void membership_report_dir_failure(struct membership *membership);
 

@@ -264,3 +264,20 @@ bool config_read_zookeeper(struct broker_config *config, struct problem *problem
                         "zk1:2181,zk2:2181/kafka, not '%s'",
                         text);
 }
+
+bool config_read_metrics_listener(struct broker_config *config, struct problem *problem)
+{
+    struct config_state *state = config->state;
+    const char *text = config_text_of(state, "odradek.metrics.listener");
+    if (!text || !*text)
+        return true;
+    struct address address;
+    if (!address_parse(slice_from(text), &address) || address.port <= 0)
+        return config_blame(state, "odradek.metrics.listener", problem,
+                            "must be host:port, such as localhost:9404, or :port for every "
+                            "interface, not '%s'",
+                            text);
+    config->metrics_host = arena_copy(&state->arena, address.host).data;
+    config->metrics_port = address.port;
+    return true;
+}

@@ -172,7 +172,7 @@ static bool load(struct broker_config *config, const struct config_input *input,
     return check_broker_id(config, problem) && check_timeouts(config, problem) &&
            topic_defaults_check(&config->topic_defaults, state, problem) &&
            read_log_dirs(config, problem) && config_read_listeners(config, problem) &&
-           config_read_zookeeper(config, problem);
+           config_read_zookeeper(config, problem) && config_read_metrics_listener(config, problem);
 }
 
 struct broker_config *config_load(const struct config_input *input, struct problem *problem)

@@ -22,6 +22,8 @@ struct broker_config {
     int32_t reserved_broker_max_id;
     const char *broker_rack; /* NULL if it has none. */
     enum note_level odradek_log_level;
+    const char *metrics_host; /* From odradek.metrics.listener; NULL if there is none. */
+    int32_t metrics_port;
 
     VEC(struct listener_config) listeners;
     const char *inter_broker_listener_name; /* Always names an advertised listener. */

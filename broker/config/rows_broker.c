@@ -52,6 +52,9 @@ static const struct setting identity[] = {
      CHOICES("debug", "info", "warn", "error"),
      .any_case = true,
      .doc = "The least important events that the broker reports."},
+    {.name = "odradek.metrics.listener",
+     .type = SETTING_STRING,
+     .doc = "The host:port at which to serve /metrics, /health and /ready over HTTP."},
 };
 
 static const struct setting network[] = {

@@ -40,6 +40,7 @@ bool config_gather(struct config_state *state, const struct config_input *input,
                    struct problem *problem);
 bool config_read_listeners(struct broker_config *config, struct problem *problem);
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem);
+bool config_read_metrics_listener(struct broker_config *config, struct problem *problem);
 
 /* The rules between the broker's defaults for topics. Blames a static setting if state is given. */
 bool topic_defaults_check(const struct topic_config *defaults, const struct config_state *state,

@@ -22,6 +22,7 @@ struct controller {
     struct zk_scope *scope;
     bool standing;
     struct term *term;
+    struct controller_counts counts;
     int64_t used_zxid; /* Of the latest /controller under which a term began. */
 
     bool looking; /* Reading, or writing on the strength of that. */
@@ -122,6 +123,7 @@ static void vacate(struct controller *controller, int32_t fence_version, zk_cb *
 static void take_office(struct controller *controller, int64_t zxid)
 {
     controller->used_zxid = zxid;
+    controller->counts.terms++;
     controller->complaint.text[0] = '\0';
     controller->options.epoch = controller->epoch;
     controller->options.fence_version = controller->epoch_stat.version;
@@ -215,8 +217,14 @@ struct controller *controller_new(struct net *net, struct zk_client *zk,
 {
     struct controller *controller = NEW(struct controller);
     controller->os = net->os;
-    controller->options = (struct term_options){
-        net, zk, config, live_config, metadata, .on_failed = term_failed, .arg = controller};
+    controller->options = (struct term_options){net,
+                                                zk,
+                                                config,
+                                                live_config,
+                                                metadata,
+                                                &controller->counts,
+                                                .on_failed = term_failed,
+                                                .arg = controller};
     controller->scope =
         zk_scope_open(zk, (struct zk_observer){session_event, office_changed, controller});
     timer_init(&controller->retry, net->os, look, controller);
@@ -237,6 +245,16 @@ void controller_withdraw(struct controller *controller)
     if (controller->term && zk_session_id(controller->scope))
         vacate(controller, controller->options.fence_version, NULL);
     resign(controller, "this broker is stopping, or has lost its registration");
+}
+
+const struct controller_counts *controller_counts(const struct controller *controller)
+{
+    return &controller->counts;
+}
+
+bool controller_is_active(const struct controller *controller)
+{
+    return controller->term != NULL;
 }
 
 void controller_free(struct controller *controller)

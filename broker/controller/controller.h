@@ -32,5 +32,15 @@ struct controller_call {
 /* Any other broker answers NOT_CONTROLLER. */
 void controller_serve(struct controller *controller, const struct controller_call *call);
 
+/* Over all of this broker's terms. */
+struct controller_counts {
+    int64_t terms;
+    int64_t elections; /* Of a leader, but for a partition's first. */
+    int64_t unclean_elections;
+};
+
+const struct controller_counts *controller_counts(const struct controller *controller);
+bool controller_is_active(const struct controller *controller);
+
 /* Resigns, and answers every request that still waits for it. Accepts NULL. */
 void controller_free(struct controller *controller);

@@ -6,6 +6,7 @@
  * once there is nothing more to change. A write that fails in any way is followed by a read. */
 #pragma once
 #include "cluster/live_config.h"
+#include "controller/controller.h"
 #include "controller/decide.h"
 #include "wire/base/map.h"
 #include "zk/broker_node.h"
@@ -116,6 +117,7 @@ struct term_options {
     const struct broker_config *config;
     struct live_config *live_config;
     const struct metadata *metadata; /* What its own broker has been told. */
+    struct controller_counts *counts;
     int32_t epoch;
     int32_t fence_version; /* Of /controller_epoch. */
     /* The term cannot go on. Runs from the loop, and must call term_end(). */

@@ -136,6 +136,9 @@ static void apply_state(const struct write_batch *batch, const struct change *ch
     const struct decision *decision = &change->decision;
     if (!partition->has_state)
         partition->created = batch->decided;
+    else if (decision->next.leader >= 0 && decision->next.leader != partition->leadership.leader)
+        term->options.counts->elections++;
+    term->options.counts->unclean_elections += decision->choice == CHOICE_UNCLEAN;
     partition->partition_epoch = partition->has_state ? partition->partition_epoch + 1 : 0;
     partition->has_node = partition->has_state = true;
     partition->has_eligible_node = needs_eligible_node(&decision->next);

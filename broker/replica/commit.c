@@ -11,6 +11,8 @@ enum kafka_error partition_append(struct partition *partition, struct batch batc
         return KAFKA_NOT_ENOUGH_REPLICAS;
     enum kafka_error error =
         log_append(partition->log, batch, partition->leader_epoch, origin, appended);
+    if (!error && !appended->duplicate)
+        partition->topic->produced_bytes += (int64_t)batch.size;
     if (error == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER && partition_may_be_deposed(partition))
         return KAFKA_NOT_LEADER_OR_FOLLOWER;
     return error;

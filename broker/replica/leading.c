@@ -111,7 +111,11 @@ static void note_isr_change(const struct partition *partition, struct id_list is
     struct os *os = partition->replicas->os;
     for (int32_t i = 0; i < leader->follower_count; i++) {
         const struct follower *follower = &leader->followers[i];
-        if (follower->state == FOLLOWER_LEAVING && !id_list_has(isr, follower->id))
+        bool left = follower->state == FOLLOWER_LEAVING && !id_list_has(isr, follower->id);
+        bool joined = follower->state == FOLLOWER_JOINING && id_list_has(isr, follower->id);
+        partition->replicas->isr_shrinks += left;
+        partition->replicas->isr_expansions += joined;
+        if (left)
             note_warn(os,
                       "%s-%d: broker %d left the ISR, as it has not caught up for %lld ms "
                       "(replica.lag.time.max.ms is %lld); it is at offset %lld of %lld",
@@ -119,7 +123,7 @@ static void note_isr_change(const struct partition *partition, struct id_list is
                       (long long)(os->now_ms - follower->caught_up_ms),
                       (long long)leader->lag_limit_ms, (long long)follower->end_offset,
                       (long long)leader->end_offset);
-        else if (follower->state == FOLLOWER_JOINING && id_list_has(isr, follower->id))
+        else if (joined)
             note_info(os, "%s-%d: broker %d joined the ISR, as it has caught up at offset %lld",
                       PARTITION_ARGS(partition), follower->id, (long long)follower->end_offset);
     }

@@ -20,6 +20,9 @@ struct hosted_topic {
     char *name;
     const struct topic_config *config;
     struct map partitions; /* By index. Never empty. */
+    int64_t produced_bytes;
+    int64_t consumed_bytes;
+    int64_t replicated_bytes;
 };
 
 /* What a follower must ask its leader before it can fetch again. */
@@ -94,6 +97,8 @@ struct replicas {
     struct proposer *proposer;
     struct eligibility *eligibility;
     struct throttle leader_throttle;
+    int64_t isr_shrinks;
+    int64_t isr_expansions;
 
     struct list fetchers;
     struct throttle follower_throttle;

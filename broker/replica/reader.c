@@ -100,9 +100,15 @@ static bool is_over_rate(struct replicas *replicas)
                              replicas->os->now_ms) > 0;
 }
 
+void partition_count_consumed(struct partition *partition, size_t bytes)
+{
+    partition->topic->consumed_bytes += (int64_t)bytes;
+}
+
 void partition_count_replicated(struct partition *partition, size_t bytes)
 {
     struct replicas *replicas = partition->replicas;
+    partition->topic->replicated_bytes += (int64_t)bytes;
     if (is_throttled_replica(partition))
         throttle_count(&replicas->leader_throttle, bytes,
                        replicas->parts.config->leader_replication_throttled_rate,

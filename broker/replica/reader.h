@@ -58,3 +58,4 @@ struct read_view partition_view(struct partition *partition, const struct reader
 
 /* Counts what was sent to a follower against leader.replication.throttled.rate. */
 void partition_count_replicated(struct partition *partition, size_t bytes);
+void partition_count_consumed(struct partition *partition, size_t bytes);

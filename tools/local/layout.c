@@ -158,6 +158,9 @@ static bool add_broker(struct layout *layout, struct os *os, const struct local_
     buf_printf(&text, NOTICE "broker.id=%d\nlog.dirs=data\nzookeeper.connect=127.0.0.1:%d\n", id,
                options->zookeeper_port);
     describe_listeners(os, server->port, &text);
+    if (options->metrics_port)
+        buf_printf(&text, "odradek.metrics.listener=127.0.0.1:%d\n",
+                   options->metrics_port + id - 1);
     int in_sync = replicas == 3 ? 2 : 1;
     buf_printf(&text,
                "default.replication.factor=%d\noffsets.topic.replication.factor=%d\n"

@@ -10,6 +10,7 @@ const struct option_spec local_option_specs[] = {
     {"brokers", "N", "How many brokers (3)", 0},
     {"port", "PORT", "The first broker's port; the others follow it (9092)", 0},
     {"zookeeper-port", "PORT", "ZooKeeper's port (2181)", 0},
+    {"metrics-port", "PORT", "Serve metrics, at a port for each broker from this one up", 0},
     {"dir", "FOLDER", "Where data and logs are kept (local-cluster)", 0},
     {"override", "KEY=VALUE", "A setting for every broker; may be repeated", 0},
     {"zookeeper-classpath", "JARS", "ZooKeeper's jars, if they are not Debian's", 0},
@@ -34,6 +35,8 @@ struct local_options local_options_read(const struct cli *cli)
         .brokers = (int32_t)cli_option_number(cli, "brokers", 3, 1, MOST_BROKERS),
         .port = (int32_t)cli_option_number(cli, "port", 9092, 1, UINT16_MAX),
         .zookeeper_port = (int32_t)cli_option_number(cli, "zookeeper-port", 2181, 1, UINT16_MAX),
+        .metrics_port =
+            (int32_t)cli_option_number(cli, "metrics-port", 0, 1, UINT16_MAX - MOST_BROKERS),
         .dir = dir ? dir : "local-cluster",
         .zookeeper_classpath =
             classpath ? classpath

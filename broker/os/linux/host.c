@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "os/histogram.h"
 #include "os/linux/world.h"
 #include "os/world.h"
 
@@ -18,6 +19,13 @@ uint64_t os_random(struct os *os)
         loop->random_words_left = RANDOM_WORDS;
     }
     return loop->random_words[--loop->random_words_left];
+}
+
+int64_t os_now_us(UNUSED struct os *os)
+{
+    struct timespec time;
+    INVARIANT(clock_gettime(CLOCK_MONOTONIC, &time) == 0);
+    return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
 /* The canonical name, as Kafka advertises. Only the first call, made at start, asks DNS. */

@@ -1,5 +1,6 @@
 #include "integration-tests/sim/world/process.h"
 
+#include "os/histogram.h"
 #include "os/world.h"
 
 enum {
@@ -221,6 +222,11 @@ void world_write_note(struct os *os, enum note_level level, const char *text)
 uint64_t os_random(struct os *os)
 {
     return sim_random(process_of(os)->host->sim);
+}
+
+int64_t os_now_us(struct os *os)
+{
+    return os->now_ms * 1000;
 }
 
 const char *os_host_name(struct os *os)

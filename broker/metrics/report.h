@@ -1,0 +1,11 @@
+/* Reads a broker's metrics out of its parts, which keep only the counters that cannot be read off
+ * their state. docs/monitoring.md lists the metrics. State thread only. */
+#pragma once
+#include "broker.h"
+#include "metrics/page.h"
+
+void report_broker(struct page *page, const struct broker *broker);
+
+/* The parts of the above that grow with the cluster. */
+void report_partitions(struct page *page, const struct broker *broker);
+void report_groups(struct page *page, const struct groups *groups);
