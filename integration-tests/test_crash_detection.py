@@ -18,7 +18,9 @@ def wait_watched(cluster):
 
 
 @pytest.mark.parametrize(
-    "size, victims", [(3, [1]), (3, [0]), (5, [0, 1])], ids=["leader", "controller", "both"]
+    "size, victims",
+    [(3, [1]), (3, [0]), pytest.param(5, [0, 1], marks=pytest.mark.slow)],
+    ids=["leader", "controller", "both"],
 )
 def test_writes_resume_without_waiting_for_a_killed_brokers_session(new_cluster, size, victims):
     cluster = new_cluster(size, ENDLESS_SESSION)

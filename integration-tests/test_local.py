@@ -137,6 +137,7 @@ def test_a_wrong_argument_is_named(arguments, complaint):
     assert complaint in done.stderr
 
 
+@pytest.mark.slow
 def test_a_broker_is_not_ready_without_zookeeper(new_cluster, new_zookeeper):
     broker = new_cluster(1, zookeeper=new_zookeeper(start=False), start=False)[1]
     broker.start(wait=False)

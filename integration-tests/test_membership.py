@@ -104,6 +104,7 @@ def test_a_lost_reply_to_the_registration_is_not_taken_for_a_rival(
     assert cluster.znodes.children("/odradek/registrations") == ["1-0000000000"]
 
 
+@pytest.mark.slow
 def test_a_handshake_that_is_never_answered_is_soon_tried_again(
     new_cluster, new_proxy, shared_zookeeper
 ):
@@ -115,7 +116,7 @@ def test_a_handshake_that_is_never_answered_is_soon_tried_again(
     assert proxy.dropped == 1
 
 
-@pytest.mark.parametrize("size", [2, 3])
+@pytest.mark.parametrize("size", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_session_moves_among_servers_that_differ_only_in_their_port(
     new_cluster, new_proxy, shared_zookeeper, size
 ):
