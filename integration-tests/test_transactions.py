@@ -7,6 +7,7 @@ from harness.connection import framed
 from harness.records import encode_batch
 from harness.transactions import (
     ADD_PARTITIONS_TO_TXN,
+    DESCRIBE_TRANSACTIONS,
     LIST_TRANSACTIONS,
     READ_COMMITTED,
     TRANSACTION_TOPIC,
@@ -256,3 +257,14 @@ def test_a_deleted_topic_does_not_hold_up_its_transaction(module_solo, new_topic
     producer.finish(True)
 
     assert read_committed(module_solo, kept) == [b"a"]
+
+
+@pytest.mark.slow
+def test_naming_a_transaction_again_and_again_has_a_limit(connection, new_topic, producer):
+    topics = [{"name": new_topic(partitions=100), "partitions": list(range(100))}]
+    producer.ask(ADD_PARTITIONS_TO_TXN, 3, **producer.identity, topics=topics)
+
+    asked = [producer.id] * 12000
+    states = connection.call(DESCRIBE_TRANSACTIONS, 0, transactional_ids=asked).states
+
+    assert (states[0].state, states[-1].error) == ("Ongoing", Error.INVALID_REQUEST)

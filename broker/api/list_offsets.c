@@ -12,6 +12,8 @@ enum {
 
     FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE = 5,
     OLD_STYLE_OFFSET_LIMIT = 1024,
+    /* Version 0 may name a partition again and again. Past this, each gets one offset. */
+    OLD_STYLE_REPLY_BYTES = 64 << 20,
 };
 
 struct listing {
@@ -80,9 +82,9 @@ static void list_old_style(struct request *request, const struct partition *part
                            struct list_offsets_response_partition *out)
 {
     int64_t offsets[OLD_STYLE_OFFSET_LIMIT];
-    size_t count =
-        log_offsets_before(partition->log, in->timestamp, offsets,
-                           min_size((size_t)max_i64(in->max_num_offsets, 0), COUNT_OF(offsets)));
+    size_t most = request->arena.heap_bytes < OLD_STYLE_REPLY_BYTES ? COUNT_OF(offsets) : 1;
+    size_t count = log_offsets_before(partition->log, in->timestamp, offsets,
+                                      min_size((size_t)max_i64(in->max_num_offsets, 0), most));
     int64_t end = visible_end(request, partition);
     out->old_style_offsets = ARENA_NEW(&request->arena, int64_t, count);
     for (size_t i = 0; i < count; i++) {

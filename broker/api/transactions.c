@@ -8,6 +8,8 @@
 enum {
     FIRST_VERSION_WITH_PRODUCER_FENCED = 2,
     FIRST_VERSION_FOR_BROKERS = 4,
+    /* A short request can name a transaction of many partitions again and again. */
+    DESCRIPTIONS_LIMIT_BYTES = 32 << 20,
 };
 
 static int16_t error_for_version(const struct request *request, enum kafka_error error)
@@ -234,7 +236,11 @@ void handle_describe_transactions(struct broker *broker, struct request *request
                    describe_transactions_response_state, in->transactional_ids_count);
     WIRE_EACH (id, in, transactional_ids) {
         out->transactional_id = *id;
-        txns_describe(broker->txns, out++, &request->arena);
+        if (request->arena.heap_bytes < DESCRIPTIONS_LIMIT_BYTES)
+            txns_describe(broker->txns, out, &request->arena);
+        else
+            out->error_code = KAFKA_INVALID_REQUEST;
+        out++;
     }
     request_reply(request);
 }

@@ -144,7 +144,7 @@ static void on_broker_reply(void *arg, const struct peer_reply *reply)
     task_defer(&markers->dispatch);
 }
 
-/* Kafka answers for each producer once, so all of a producer's partitions share one entry. */
+/* Kafka answers for each producer once, so all of a transaction's partitions share one entry. */
 static struct write_txn_markers_request *build_request(const struct errand *errand,
                                                        struct arena *arena)
 {
@@ -158,7 +158,7 @@ static struct write_txn_markers_request *build_request(const struct errand *erra
     LIST_EACH (delivery, &errand->deliveries, struct delivery, link) {
         const struct txn_state *state = delivery->marking->state;
         struct write_txn_markers_request_marker *entry =
-            map_get(&entries, SLICE_OF(state->producer_id));
+            map_get(&entries, SLICE_OF(delivery->marking));
         if (!entry) {
             entry = &request->markers[request->markers_count++];
             entry->producer_id = state->producer_id;
@@ -167,7 +167,7 @@ static struct write_txn_markers_request *build_request(const struct errand *erra
             entry->coordinator_epoch = *delivery->marking->coordinator_epoch;
             entry->topics = ARENA_NEW(arena, struct write_txn_markers_request_topic,
                                       delivery->marking->unwritten);
-            map_add(&entries, SLICE_OF(state->producer_id), entry);
+            map_add(&entries, SLICE_OF(delivery->marking), entry);
         }
         entry->topics[entry->topics_count++] = (struct write_txn_markers_request_topic){
             .name = delivery->partition->topic,
