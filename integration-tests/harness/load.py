@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, Iterable, Sequence
 
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition, libversion
 
 from harness import clients
 from harness.cluster import Cluster
@@ -15,7 +15,10 @@ from harness.records import CODECS
 from harness.waiting import TIMEOUT_S, wait_until
 
 PLAIN_WRITER = {"enable.idempotence": False}
-IDEMPOTENT_WRITER = {"enable.idempotence": True}
+# Before 2.3, librdkafka counts a batch cut off in flight as stored. If its retry is refused, the
+# next batch is rightly out of order, which it takes as fatal (librdkafka pull request 4438).
+_MAY_PIPELINE = libversion()[1] >= 0x02030000
+IDEMPOTENT_WRITER = {"enable.idempotence": True, "max.in.flight": 5 if _MAY_PIPELINE else 1}
 
 _MAX_UNACKNOWLEDGED = 500
 
