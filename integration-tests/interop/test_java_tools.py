@@ -34,6 +34,8 @@ def tool(home, module_solo):
         if name == "configs" and not command[0].exists():
             # A release that was laid out from its jars may lack the script.
             command = [home / "bin/kafka-run-class.sh", "org.apache.kafka.tools.ConfigCommand"]
+        if name == "consumer-groups":
+            words += " --timeout 60000"  # Its own 5 s can pass while a busy machine starts the JVM.
         words = f"{words} {bootstrap.format(module_solo.bootstrap)}".split()
         return run("env", QUICK_JVM, *command, *words, timeout_s=180, **options)
 

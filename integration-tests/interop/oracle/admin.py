@@ -168,14 +168,15 @@ def reassigning(topic: str, replicas: Any, index: int = 0) -> dict[str, Any]:
 @scenario("AlterPartitionReassignments")
 def alter_partition_reassignments(side: Side) -> None:
     topic = side.topic()
-    for label, replicas in {
+    targets: dict[str, Any] = {
         "cancelling nothing": None,
         "to no broker": [],
         "to an unknown broker": [2],
         "to a negative broker": [-1],
         "twice to a broker": [1, 1],
         "to where it is": [1],
-    }.items():
+    }
+    for label, replicas in targets.items():
         side.ask(label, **reassigning(topic, replicas))
     side.ask("no such topic", **reassigning("absent", [1]))
     side.ask("no such partition", **reassigning(topic, [1], 1))

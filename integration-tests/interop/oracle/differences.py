@@ -86,7 +86,7 @@ DIFFERENCES = [
     Difference(
         "OffsetCommit",
         r'v\d a repeated partition: .*partitions\[0\'\]: Kafka "<absent>"',
-        "A partition that is named twice is answered twice; the later offset is stored, as in Kafka",
+        "A partition that is named twice is answered twice; the later offset is stored",
         "Every entry gets its own verdict",
     ),
     Difference(

@@ -187,7 +187,7 @@ def sync_group(side: Side) -> None:
 
 @scenario("Heartbeat")
 def heartbeat(side: Side) -> None:
-    member = {**stable(side, "group", group_instance_id="i"), "generation_id": 1}
+    member: Fields = {**stable(side, "group", group_instance_id="i"), "generation_id": 1}
     side.ask("a member", **member)
     side.ask("no group id", **{**member, "group_id": ""})
     side.ask("no such group", **{**member, "group_id": "absent"})
@@ -339,14 +339,15 @@ def describe_groups(side: Side) -> None:
 @scenario("ListGroups")
 def list_groups(side: Side) -> None:
     groups = groups_in_every_state(side)
-    for label, filters in {
+    cases: dict[str, Fields] = {
         "all": {},
         "by state": {"states_filter": ["Stable", "Empty"]},
         "by a state in other case": {"states_filter": ["preparingREBALANCE", " Stable"]},
         "by an unknown state": {"states_filter": ["odd"]},
         "by type": {"types_filter": ["Classic"]},
         "by another type": {"types_filter": ["consumer"]},
-    }.items():
+    }
+    for label, filters in cases.items():
         answer = side.call("ListGroups", side.version, **filters)
         answer["groups"] = [listed for listed in answer.groups if listed.group_id in groups]
         side.keep(label, answer)

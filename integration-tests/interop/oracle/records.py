@@ -144,7 +144,7 @@ def idempotence(side: Side) -> None:
 def fetch(side: Side) -> None:
     topic = side.topic()
     fill(side, topic, *(batch(codec) for codec in CODECS[:-1]))
-    for label, partition in {
+    partitions: dict[str, Any] = {
         "everything": {},
         "from inside a batch": {"fetch_offset": 4},
         "at the end": {"fetch_offset": 12},
@@ -157,14 +157,16 @@ def fetch(side: Side) -> None:
         "a future epoch": {"current_leader_epoch": 5},
         "a diverging log": {"last_fetched_epoch": 0, "fetch_offset": 20},
         "an unknown last epoch": {"last_fetched_epoch": 3, "fetch_offset": 3},
-    }.items():
+    }
+    for label, partition in partitions.items():
         side.ask(label, **reading(side, topic, **partition))
-    for label, top in {
+    requests: dict[str, Any] = {
         "a small total limit": {"max_bytes": 10},
         "committed only": {"isolation_level": 1},
         "more than there is": {"min_bytes": 1 << 20, "max_wait_ms": 10},
         "an unknown session": {"session_id": 12345, "session_epoch": 1},
-    }.items():
+    }
+    for label, top in requests.items():
         side.ask(label, **reading(side, topic, top))
     side.ask("no such topic", **reading(side, "absent"))
     side.ask("no topics")

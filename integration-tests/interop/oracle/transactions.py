@@ -55,7 +55,7 @@ class Producer:
             producer_epoch=epoch,
             base_sequence=sequence,
         )
-        return writing(topic, records, **{"transactional_id": self.name, **top})
+        return {**writing(topic, records, transactional_id=self.name), **top}
 
     def write(self, topic: str, sequence: int = 0) -> None:
         self.add(topic, 0)
@@ -183,9 +183,9 @@ def txn_offset_commit(side: Side) -> None:
     keep_offsets("pending", False)
     keep_offsets("pending, to one who waits", True)
 
-    member = {**groups.stable(side, "stable", group_instance_id="i"), "generation_id": 1}
+    member: Fields = {**groups.stable(side, "stable", group_instance_id="i"), "generation_id": 1}
     commit("a member", **member)
-    commit("another generation", **{**member, "generation_id": 2})
+    commit("another generation", **(member | {"generation_id": 2}))
     commit("a stranger", **{**member, "member_id": "stranger"})
     commit("an impostor", **{**member, "member_id": "other", "group_instance_id": "i"})
     commit("no member named", member["group_id"])
@@ -240,13 +240,14 @@ def describe_transactions(side: Side) -> None:
 def list_transactions(side: Side) -> None:
     producers = producers_in_every_state(side)
     names = [producer.name for producer in producers]
-    for label, filters in {
+    cases: dict[str, Fields] = {
         "all": {},
         "by state": {"state_filters": ["Ongoing", "Empty"]},
         "by an unknown state": {"state_filters": ["odd"]},
         "by producer": {"producer_id_filters": [producers[2].id]},
         "by duration": {"duration_filter": TIMEOUT_MS, "state_filters": ["Ongoing"]},
-    }.items():
+    }
+    for label, filters in cases.items():
         answer = side.call("ListTransactions", side.version, **filters)
         listed = [each for each in answer.transaction_states if each.transactional_id in names]
         answer["transaction_states"] = sorted(listed, key=lambda each: str(each.transactional_id))
