@@ -15,6 +15,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from bank import ledger
 from harness import clients
+from harness.process import DIE_WITH_PARENT
 
 _TURN_S = 0.25
 _PATIENCE_S = 10
@@ -26,7 +27,9 @@ _MAY_HAVE_BEEN_RESENT_S = 1.5
 def start_afresh(why: str) -> NoReturn:
     print("afresh", why, flush=True)
     time.sleep(_TURN_S)
-    os.execv(sys.executable, [sys.executable, "-m", "bank.teller", *sys.argv[1:]])
+    # Only the first thread dies with the harness, and this may be another.
+    command = [*DIE_WITH_PARENT, sys.executable, "-m", "bank.teller", *sys.argv[1:]]
+    os.execvp(command[0], command)
 
 
 class Teller:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Mapping, Optional, Sequence
 
+DIE_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 SANITIZER_STATUS = 86
 _SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:handle_abort=1",
@@ -65,7 +66,7 @@ class Process:
         def start() -> "subprocess.Popen[bytes]":
             with self.log_path.open("ab") as log:
                 return subprocess.Popen(
-                    ["setpriv", "--pdeathsig", "KILL", *self.wrapper, *command],
+                    [*DIE_WITH_PARENT, *self.wrapper, *command],
                     env={**_SANITIZER_OPTIONS, **inherited, **(env or {})},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
