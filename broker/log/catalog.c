@@ -232,6 +232,9 @@ static void create_folders(struct round *round)
             break;
         if (!creation->err)
             folder_remove_some(&undo, creation->folder);
+        /* What is left would stand in the way of every retry, and only a restart can adopt it. */
+        if (undo.err && undo.err != -ENOENT)
+            io_make_failure_final(io);
         io_free(&undo);
     }
 }

@@ -70,6 +70,8 @@ static struct order plan_chore(struct admin *admin, struct arena *arena, enum ch
         return order_delete_records(arena, ledger, sim_between(sim, 0, ledger_end(ledger)));
     if (chore == CHORE_CHANGE_SETTING && !topic->internal)
         return order_set(arena, topic->name, random_setting(sim, topic));
+    if (chore == CHORE_MOVE_LOG && ledger->cluster->has_spare_dirs)
+        return order_log_move(arena, ledger, sim_chance(sim, 50) ? NODE_DATA_DIR : NODE_SPARE_DIR);
     return (struct order){0};
 }
 
@@ -97,6 +99,8 @@ static void act(void *arg)
 
     int32_t broker_id =
         order.api_key == API_DELETE_RECORDS ? ledger->state.leader : site->controller_id;
+    if (order.api_key == API_ALTER_REPLICA_LOG_DIRS)
+        broker_id = site_any_broker(site);
     if (order.body && broker_id > 0) {
         sim_trace(site->sim, admin->line.name, "sends %s for %s to broker%d",
                   wire_api_find(order.api_key)->name, missing ? missing->name : ledger->name,

@@ -9,6 +9,7 @@ enum chore {
     CHORE_DELETE_TOPIC, /* Of a transient one. */
     CHORE_DELETE_RECORDS,
     CHORE_CHANGE_SETTING,
+    CHORE_MOVE_LOG,
     CHORE_KINDS
 };
 

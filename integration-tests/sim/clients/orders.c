@@ -86,6 +86,20 @@ struct order order_reassignment(struct arena *arena, const struct ledger *ledger
     return (struct order){API_ALTER_PARTITION_REASSIGNMENTS, request};
 }
 
+struct order order_log_move(struct arena *arena, const struct ledger *ledger, const char *log_dir)
+{
+    struct alter_replica_log_dirs_request *request =
+        NEW_REQUEST(arena, alter_replica_log_dirs_request);
+    WIRE_ARRAY(arena, request, dirs, alter_replica_log_dirs_request_dir, 1)->path =
+        slice_from(log_dir);
+    struct alter_replica_log_dirs_request_topic *topic =
+        WIRE_ARRAY(arena, request->dirs, topics, alter_replica_log_dirs_request_topic, 1);
+    topic->name = slice_from(ledger->topic->name);
+    topic->partitions = copy_ids(arena, ids_of(&ledger->index, 1));
+    topic->partitions_count = 1;
+    return (struct order){API_ALTER_REPLICA_LOG_DIRS, request};
+}
+
 struct order order_delete_records(struct arena *arena, struct ledger *ledger, int64_t below)
 {
     ledger->deletable_below = max_i64(ledger->deletable_below, below);

@@ -32,5 +32,6 @@ struct order order_election(struct arena *arena, const struct ledger *ledger, en
 /* The empty list cancels a reassignment. */
 struct order order_reassignment(struct arena *arena, const struct ledger *ledger,
                                 struct ids replicas);
+struct order order_log_move(struct arena *arena, const struct ledger *ledger, const char *log_dir);
 /* Also allows it in the ledger. */
 struct order order_delete_records(struct arena *arena, struct ledger *ledger, int64_t below);

@@ -38,15 +38,10 @@ static void check_isolation(const struct reader *reader,
                             const struct fetch_response_partition *partition,
                             const struct batch_header *header)
 {
-    static const char *const outcomes[] = {"is still open", "was aborted", "was committed"};
-    const struct ledger *ledger = reader->target->ledger;
+    struct ledger *ledger = reader->target->ledger;
     bool skipped = is_listed_as_aborted(ledger, partition, header);
-    enum marker outcome = ledger_outcome(ledger, header->base_offset);
     ledger->cluster->tallies[TALLY_ABORTED_SKIPPED] += skipped;
-    if (outcome != (skipped ? MARKER_ABORT : MARKER_COMMIT))
-        ledger_report_loss(ledger, "%s is made to %s offset %" PRId64 ", whose transaction %s",
-                           reader->line.name, skipped ? "skip" : "read", header->base_offset,
-                           outcomes[outcome]);
+    ledger_witness_outcome(ledger, header->base_offset, skipped ? MARKER_ABORT : MARKER_COMMIT);
 }
 
 static void consume(struct reader *reader, const struct fetch_response_partition *partition)

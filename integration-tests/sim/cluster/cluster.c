@@ -80,6 +80,7 @@ static void read_note(void *arg, const char *text)
         {"was eligible", TALLY_ELIGIBLE_ELECTION},
         {"has the longest log", TALLY_LOG_COMPARISON},
         {"unclean election", TALLY_UNCLEAN_ELECTION},
+        {"has moved from", TALLY_LOG_MOVE},
     };
     struct node *node = arg;
     for (size_t i = 0; i < COUNT_OF(telling); i++)
@@ -92,10 +93,12 @@ static struct broker_config *load_config(const struct node *node)
 {
     char *text = xprintf("broker.id=%d\n"
                          "listeners=PLAINTEXT://%s:%d\n"
-                         "log.dirs=" NODE_DATA_DIR "\n"
+                         "log.dirs=" NODE_DATA_DIR "%s\n"
                          "zookeeper.connect=zookeeper:2181\n"
                          "%s",
-                         node->id, node->host->name, NODE_PORT, buf_text(&node->cluster->settings));
+                         node->id, node->host->name, NODE_PORT,
+                         node->cluster->has_spare_dirs ? "," NODE_SPARE_DIR : "",
+                         buf_text(&node->cluster->settings));
     struct config_input input = {.file_name = "server.properties", .text = slice_from(text)};
     struct problem problem;
     struct broker_config *config = config_load(&input, &problem);

@@ -7,6 +7,7 @@
 #include "integration-tests/sim/zookeeper/server.h"
 
 #define NODE_DATA_DIR "/data"
+#define NODE_SPARE_DIR "/spare"
 
 enum {
     NODE_PORT = 9092
@@ -38,6 +39,7 @@ struct cluster {
     struct node nodes[MAX_NODES + 1]; /* By id, from 1. */
     int size;
     struct buf settings; /* Lines of server.properties, read at each start. */
+    bool has_spare_dirs; /* Each broker has two log directories. */
     bool keeps_notes;
     /* The faults go beyond what the brokers promise to survive, so records may be lost. */
     bool may_lose_records;

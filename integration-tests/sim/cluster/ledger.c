@@ -107,6 +107,35 @@ static void place(struct ledger *ledger, const char *witness, int64_t offset, ui
     *placement = (struct placement){ledger, offset};
 }
 
+static void check_foretold(const struct ledger *ledger, int64_t offset, enum marker outcome)
+{
+    enum marker foretold = ledger->records.items[offset].foretold;
+    if (foretold && outcome && foretold != outcome)
+        ledger_report_loss(ledger,
+                           "a reader was made to %s offset %" PRId64 ", whose transaction was %s",
+                           foretold == MARKER_ABORT ? "skip" : "read", offset,
+                           outcome == MARKER_ABORT ? "aborted" : "committed");
+}
+
+void ledger_witness_outcome(struct ledger *ledger, int64_t offset, enum marker outcome)
+{
+    check_foretold(ledger, offset, outcome);
+    ledger->records.items[offset].foretold = outcome;
+    check_foretold(ledger, offset, ledger_outcome(ledger, offset));
+}
+
+static void check_transaction_before(const struct ledger *ledger, int64_t marker_offset)
+{
+    const struct committed *records = ledger->records.items, *marker = &records[marker_offset];
+    for (int64_t at = marker_offset - 1; at >= 0; at--) {
+        if (records[at].producer_id != marker->producer_id)
+            continue;
+        if (records[at].marker)
+            return;
+        check_foretold(ledger, at, marker->marker);
+    }
+}
+
 void ledger_witness(struct ledger *ledger, const char *witness, int64_t offset,
                     struct committed seen)
 {
@@ -120,6 +149,8 @@ void ledger_witness(struct ledger *ledger, const char *witness, int64_t offset,
         place(ledger, witness, offset, seen.record_id);
     if (!known->record_id || (known->leader_epoch < 0 && known->record_id == seen.record_id))
         *known = seen;
+    if (seen.marker)
+        check_transaction_before(ledger, offset);
 
     if (known->record_id != seen.record_id ||
         (seen.leader_epoch >= 0 && known->leader_epoch != seen.leader_epoch))

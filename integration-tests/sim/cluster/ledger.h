@@ -36,6 +36,7 @@ struct committed {
     enum marker marker;
     bool transactional;
     int64_t producer_id;
+    enum marker foretold; /* How a reader was told that its transaction had ended. */
 };
 
 struct ledger {
@@ -120,6 +121,10 @@ void ledger_witness_batch(struct ledger *ledger, const char *witness, struct sli
                           int64_t *next, int64_t limit);
 /* The witness has no record from *next to limit. */
 void ledger_witness_gap(struct ledger *ledger, const char *witness, int64_t *next, int64_t limit);
+
+/* A read_committed reader was made to read the record, or to skip it. A leader that has restarted
+ * may go by a marker that is not committed yet, so this is checked as soon as one is. */
+void ledger_witness_outcome(struct ledger *ledger, int64_t offset, enum marker outcome);
 
 /* Ends the run, unless the faults excuse the loss of records. */
 PRINTF_LIKE(2) void ledger_report_loss(const struct ledger *ledger, const char *format, ...);

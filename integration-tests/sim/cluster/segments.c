@@ -4,10 +4,16 @@ enum {
     OFFSET_DIGITS = 20
 };
 
+static struct inode *folder_in(const struct node *node, const char *log_dir, const char *name)
+{
+    struct inode *dir = disk_find(node->host->disk, log_dir);
+    return dir ? place_inode((struct place){dir, slice_from(name)}) : NULL;
+}
+
 struct inode *segments_folder(const struct node *node, const struct ledger *ledger)
 {
-    struct inode *data = disk_find(node->host->disk, NODE_DATA_DIR);
-    return data ? place_inode((struct place){data, slice_from(ledger->name)}) : NULL;
+    struct inode *folder = folder_in(node, NODE_DATA_DIR, ledger->name);
+    return folder ? folder : folder_in(node, NODE_SPARE_DIR, ledger->name);
 }
 
 bool segments_base_offset(const char *name, int64_t *base_offset)

@@ -28,6 +28,7 @@
     X(START_MOVED, "log starts moved")                                      \
     X(COMPACTED, "records seen to be compacted away")                       \
     X(REASSIGNMENT, "reassignments ended")                                  \
+    X(LOG_MOVE, "logs moved between directories")                           \
     X(TOPIC_DELETION, "topics deleted")                                     \
     X(OFFSET_COMMIT, "group offsets committed")                             \
     X(OFFSET_RESUMED, "group offsets resumed from")                         \

@@ -90,3 +90,18 @@ SCENARIO(a_log_that_lost_its_tail_below_its_start_begins_afresh)
     kill_and_cut_tail(2);
     expect_recovery();
 }
+
+SCENARIO(a_log_that_can_be_neither_made_nor_unmade_does_not_block_its_partition)
+{
+    prepare(4, "");
+    start_cluster();
+    struct node *node = broker(2);
+    node->may_fail = true;
+    node->host->disk->fault =
+        (struct disk_fault){DISK_NAME, TOPIC "-0/", .skip = 1, .count = 2, .err = -ENOSPC};
+    struct topic_plan plan = {TOPIC, .replicas = IDS(1, 2, 3)};
+    give_order(order_create_topic(&script.sim->arena, &plan));
+    script.ledger = ledger_find(script.cluster, SLICE(TOPIC), 0);
+    AWAIT(!node->process);
+    expect_recovery();
+}

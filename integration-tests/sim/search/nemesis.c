@@ -2,6 +2,7 @@
 
 #include "integration-tests/sim/clients/admin.h"
 #include "integration-tests/sim/cluster/health.h"
+#include "integration-tests/sim/search/faults.h"
 #include "integration-tests/sim/world/network.h"
 
 enum {

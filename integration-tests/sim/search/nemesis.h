@@ -47,17 +47,10 @@ void nemesis_start(struct nemesis *nemesis, int64_t first_fault_ms);
 /* Ends every fault and starts every broker that is down. */
 void nemesis_heal(struct nemesis *nemesis);
 
-/* For faults.c. */
+/* For the faults. */
 
 /* Makes a fault begin at once, and returns false if it does not suit the moment. */
 bool nemesis_strike(struct nemesis *nemesis, struct node *victim, int64_t duration_ms,
                     bool (*begin)(struct fault *fault));
 /* Overrides the supervisor's choice for a broker that is down. */
 void nemesis_restart_in(struct nemesis *nemesis, struct node *node, int64_t delay_ms);
-
-struct fault_kind {
-    bool (*begin)(struct fault *fault);
-    int weight;
-};
-extern const struct fault_kind fault_kinds[];
-extern const size_t fault_kind_count;

@@ -4,6 +4,7 @@
 #include "integration-tests/sim/world/process.h"
 #include "integration-tests/sim/zookeeper/tunnel.h"
 #include "os/socket.h"
+#include "os/world.h"
 
 enum {
     FIRST_BACKOFF_MS = 25,
@@ -76,11 +77,13 @@ static void finish_closing(struct zk_session *session)
     map_free(&session->watches);
     LIST_EACH (call, &session->calls, struct call, link)
         complete(call, (struct zk_result){.error = ZK_SESSION_ENDED});
+    struct os *os = session->os;
     os_cb *closed = session->closed;
     void *arg = session->closed_arg;
     *session = (struct zk_session){0};
     if (closed)
         closed(arg);
+    os_job_finished(os);
 }
 
 static void start_connecting(struct zk_session *session)
@@ -246,6 +249,7 @@ void zk_session_close(struct zk_session *session, os_cb *closed, void *arg)
         tunnel_send(&session->tunnel, message_new(session->sim, MESSAGE_CLOSE));
     else
         tunnel_close(&session->tunnel);
+    session->os->jobs_running++; /* The real client closes on a worker. */
     session->state = CLOSING;
     session->closed = closed;
     session->closed_arg = arg;
