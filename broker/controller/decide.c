@@ -76,7 +76,7 @@ static struct field survey(const struct facts *facts, struct ids replicas, struc
 }
 
 /* A move ends when its whole target is in sync. What a cancelled or redirected move was adding
- * goes as soon as another can lead. */
+ * goes as soon as another can lead, unless it keeps the only other copy of what is committed. */
 static struct assignment advance_move(const struct facts *facts, struct arena *arena)
 {
     struct assignment from = facts->assignment;
@@ -87,8 +87,11 @@ static struct assignment advance_move(const struct facts *facts, struct arena *a
     if (ids_cover(steady, target))
         return (struct assignment){.replicas = target};
     struct ids needless = ids_common(arena, from.adding, from.removing);
-    if (!ids_minus(arena, steady, needless).count)
+    size_t staying = ids_minus(arena, steady, needless).count;
+    if (!staying)
         return from;
+    if (staying == 1)
+        needless = ids_minus(arena, needless, leadership_keepers(facts->current, arena));
     return (struct assignment){ids_minus(arena, from.replicas, needless),
                                ids_minus(arena, from.adding, needless),
                                ids_minus(arena, from.removing, needless)};

@@ -292,7 +292,7 @@ UNIT_TEST(a_move_ends_when_its_whole_target_is_in_sync)
     story_end(story);
 }
 
-UNIT_TEST(a_cancelled_move_keeps_a_new_replica_while_it_alone_can_lead)
+UNIT_TEST(a_cancelled_move_keeps_a_new_replica_until_two_others_are_in_sync)
 {
     struct story *story = story_begin();
     move(story, IDS(4, 5, 3));
@@ -301,8 +301,11 @@ UNIT_TEST(a_cancelled_move_keeps_a_new_replica_while_it_alone_can_lead)
     ck_assert(ids_contain(story->facts.assignment.replicas, 4));
 
     set_isr(story, IDS(4, 2));
+    ck_assert(ids_contain(story->facts.assignment.replicas, 4));
+
+    set_isr(story, IDS(4, 2, 1));
     ck_assert(!assignment_moving(story->facts.assignment));
     ck_assert_ids(story->facts.assignment.replicas, "[3,1,2]");
-    ck_assert_int_eq(story->now.leader, 2);
+    ck_assert_int_eq(story->now.leader, 1);
     story_end(story);
 }

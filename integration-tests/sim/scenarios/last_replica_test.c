@@ -155,3 +155,18 @@ UNIT_TEST(rolling_kills_faster_than_the_isr_refills_lose_nothing)
         expect_recovery();
     }
 }
+
+SCENARIO(a_cancelled_move_keeps_its_new_replica_while_that_has_the_only_other_copy)
+{
+    begin(5, IDS(1, 2, 3), "");
+    struct arena *arena = &script.sim->arena;
+    stop(2);
+    stop(3);
+    give_order(order_reassignment(arena, script.ledger, IDS(1, 2, 4)));
+    write_records(8);
+    give_order(order_reassignment(arena, script.ledger, (struct ids){0}));
+    sim_run_for(script.sim, 1000);
+    kill_and_cut_tail(1);
+    expect_recovery();
+    ck_assert(isr_is(IDS(1, 2, 3)));
+}
