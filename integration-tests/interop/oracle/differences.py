@@ -78,6 +78,12 @@ DIFFERENCES = [
         _UNCAUGHT,
     ),
     Difference(
+        "InitProducerId",
+        r'v\d once it has been aborted: .*start_time_ms: Kafka "<positive>", ours -1',
+        "Afterwards DescribeTransactions gives no start time, as no transaction is open",
+        "Kafka shows that of the last one until its next failover",
+    ),
+    Difference(
         "JoinGroup",
         r'v\d after refused joins: .*group_state: Kafka "Empty", ours "Dead"',
         "A refused join does not create the group",

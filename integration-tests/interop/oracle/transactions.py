@@ -164,9 +164,10 @@ def txn_offset_commit(side: Side) -> None:
     producer, topic = Producer(side, "producer"), side.topic(partitions=2)
     group = side.name("group")
 
-    def commit(label: str, group_id: str = group, **fields: Any) -> None:
+    def commit(label: str, /, **fields: Any) -> None:
         fields.setdefault("topics", groups.offsets(topic, 0, committed_leader_epoch=7))
-        side.ask(label, **producer.says(group_id=group_id, **fields))
+        fields.setdefault("group_id", group)
+        side.ask(label, **producer.says(**fields))
 
     def keep_offsets(label: str, stable: bool) -> None:
         request = groups.fetch_request(group, [{"name": topic, "partition_indexes": [0, 1]}])
@@ -176,7 +177,7 @@ def txn_offset_commit(side: Side) -> None:
     side.call("AddOffsetsToTxn", **producer.says(group_id=group))
     for label, fields in IMPOSTORS.items():
         commit(label, **fields)
-    commit("no group id", "")
+    commit("no group id", group_id="")
     commit("partly unknown", topics=groups.offsets(topic, 0, 9))
     commit("long metadata", topics=groups.offsets(topic, 1, committed_metadata="x" * 4097))
     commit("an offset")
@@ -185,10 +186,10 @@ def txn_offset_commit(side: Side) -> None:
 
     member: Fields = {**groups.stable(side, "stable", group_instance_id="i"), "generation_id": 1}
     commit("a member", **member)
-    commit("another generation", **(member | {"generation_id": 2}))
+    commit("another generation", **{**member, "generation_id": 2})
     commit("a stranger", **{**member, "member_id": "stranger"})
     commit("an impostor", **{**member, "member_id": "other", "group_instance_id": "i"})
-    commit("no member named", member["group_id"])
+    commit("no member named", group_id=member["group_id"])
     commit("no such group", **{**member, "group_id": side.name("absent")})
     commit("before the sync", **groups.joined(side, "completing"), generation_id=1)
     producer.end(True)
