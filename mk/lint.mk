@@ -6,7 +6,7 @@ PYTHON_FILES = $(call files_like,'*.py')
 SHELL_FILES = $(call files_like,'*.sh' .ci/run)
 JAVA_FILES = $(call files_like,'*.java')
 BLACK := $(PYTHON) -m black --quiet --line-length 100
-LINTERS := lint-format lint-includes lint-shell lint-python lint-java lint-script tidy
+LINTERS := lint-format lint-includes lint-shell lint-python lint-java lint-go lint-script tidy
 
 .PHONY: lint format tidy-files $(LINTERS)
 lint: deps-lint
@@ -35,6 +35,11 @@ lint-python:
 # Only Debian's own Node.js finds Debian's modules by itself.
 lint-script:
 	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix tools/ui/page
+
+# Only one test client is in Go, so Go is not required.
+lint-go:
+	$(Q)if command -v gofmt >/dev/null; then ! gofmt -d $(call files_like,'*.go') 2>&1 | grep .; \
+	else echo "lint-go skipped: Go is not installed"; fi
 
 lint-java:
 	$(Q)checkstyle -c mk/checkstyle.xml $(JAVA_FILES)
