@@ -42,7 +42,7 @@ struct txn_call {
 void txns_submit(struct txns *txns, struct txn_call *call);
 
 /* Takes a submitted call, and ends it now with an error that asks for a retry. */
-void txns_give_up(void *call);
+void txns_give_up(void *arg);
 
 /* Whether the producer may write to the partition now. */
 enum kafka_error txns_verify(struct txns *txns, struct slice transactional_id, int64_t producer_id,
