@@ -35,7 +35,7 @@ for suite in "$@"; do
     summary+=$(printf '%-6s %4d s  make %s' "$verdict" $((SECONDS - began)) "$suite")$'\n'
 done
 
-printf '\n%s%d passed, %d failed' "$summary" "$passed" "$failed"
-((skipped == 0)) || printf ', %d skipped' "$skipped"
-echo
+printf '\n%s' "$summary"
+((skipped == 0)) || echo "Skipped: $skipped"
+echo "$passed passed, $failed failed"
 ((failed == 0 && passed > 0))
