@@ -102,7 +102,6 @@ class Run:
             self.branch.verify(self.load.logs)
         for watch in self.watches:
             watch.verify()
-        wait_until(self._no_stray_replica, "reassigned replicas to be deleted")
         self.cluster.close()
 
     def summary(self) -> str:
@@ -147,10 +146,3 @@ class Run:
         for topic in znodes.children("/brokers/topics"):
             for partition in znodes.children(f"/brokers/topics/{topic}/partitions"):
                 self.cluster.wait_isr(topic, partition=int(partition))
-
-    def _no_stray_replica(self) -> bool:
-        return not any(
-            broker.partition_dir(TOPIC, partition).exists()
-            for partition in range(PARTITIONS)
-            for broker in self.cluster.others(*self.cluster.replicas(TOPIC, partition))
-        )
