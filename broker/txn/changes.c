@@ -9,27 +9,36 @@ enum {
     CALL_PATIENCE_MS = 2000
 };
 
-enum kafka_error txn_change(struct txn *txn, struct txn_state next)
+static enum kafka_error append_state(const struct txn *txn, const struct txn_state *state,
+                                     int64_t *end_offset)
 {
-    INVARIANT(!txn_is_changing(txn));
     struct txn_shard *shard = txn->shard;
     struct batch_builder builder;
     batch_builder_begin(&builder, NULL);
     txn_records_add(&builder, shard->owner->os->wall_ms, txn->id,
-                    next.producer_id == NO_PRODUCER_ID ? NULL : &next);
+                    state->producer_id == NO_PRODUCER_ID ? NULL : state);
     struct batch batch = batch_builder_finish(&builder);
     struct log_appended appended;
     enum kafka_error error =
         partition_append(shard->partition, batch, ACKS_ALL, APPEND_FROM_COORDINATOR, &appended);
     blob_unref(batch.owner);
-    if (error) {
-        free(next.partitions.items);
+    if (error)
         return error == KAFKA_NOT_ENOUGH_REPLICAS ? KAFKA_COORDINATOR_NOT_AVAILABLE
                                                   : KAFKA_NOT_COORDINATOR;
+    *end_offset = appended.end_offset;
+    return KAFKA_NONE;
+}
+
+enum kafka_error txn_change(struct txn *txn, struct txn_state next)
+{
+    INVARIANT(!txn_is_changing(txn));
+    enum kafka_error error = append_state(txn, &next, &txn->change_end_offset);
+    if (error) {
+        free(next.partitions.items);
+        return error;
     }
     txn->next = next;
-    txn->change_end_offset = appended.end_offset;
-    list_append(&shard->changes, &txn->change_link);
+    list_append(&txn->shard->changes, &txn->change_link);
     return KAFKA_NONE;
 }
 
@@ -40,6 +49,7 @@ void txn_call_end(struct txn_call *call, enum kafka_error error)
     call->txn = NULL;
     list_remove(&call->link);
     timer_stop(&call->deadline);
+    commit_wait_cancel(&call->confirmation);
     call->error = error;
     call->done(call);
 }
@@ -47,8 +57,30 @@ void txn_call_end(struct txn_call *call, enum kafka_error error)
 void txns_give_up(void *arg)
 {
     struct txn_call *call = arg;
-    txn_call_end(call, call->txn->changer == call ? KAFKA_COORDINATOR_NOT_AVAILABLE
-                                                  : KAFKA_CONCURRENT_TRANSACTIONS);
+    bool awaits_log = !call->txn || call->txn->changer == call;
+    txn_call_end(call,
+                 awaits_log ? KAFKA_COORDINATOR_NOT_AVAILABLE : KAFKA_CONCURRENT_TRANSACTIONS);
+}
+
+static void on_confirmed(struct commit_wait *wait, enum kafka_error error)
+{
+    txn_call_end(CONTAINER_OF(wait, struct txn_call, confirmation),
+                 error ? KAFKA_NOT_COORDINATOR : KAFKA_NONE);
+}
+
+/* To a coordinator that was replaced unawares, the end of a later transaction looks like a retry.
+ * Storing the latest state once more changes nothing, and proves that we still lead. */
+static void confirm_repeated_end(struct txn *txn, struct txn_call *call)
+{
+    int64_t end_offset = 0;
+    enum kafka_error error =
+        append_state(txn, txn_is_changing(txn) ? &txn->next : &txn->state, &end_offset);
+    call->txn = NULL;
+    if (error)
+        txn_call_end(call, error);
+    else
+        commit_wait_start(&call->confirmation, txn->shard->partition, end_offset, ACKS_ALL,
+                          CALL_PATIENCE_MS, on_confirmed);
 }
 
 static void run(struct txn *txn, struct txn_call *call)
@@ -57,6 +89,10 @@ static void run(struct txn *txn, struct txn_call *call)
         txn_step(&txn->state, txn_is_changing(txn), &call->command, txn->shard->owner->os->wall_ms);
     if (step.action == TXN_WAIT) {
         list_append(&txn->waiting_calls, &call->link);
+        return;
+    }
+    if (step.action == TXN_ANSWER && !step.error && call->command.kind == TXN_END) {
+        confirm_repeated_end(txn, call);
         return;
     }
     if (step.action == TXN_ANSWER || step.action == TXN_NEED_PRODUCER_ID) {

@@ -217,7 +217,7 @@ struct txn_step txn_step(const struct txn_state *state, bool is_changing,
         if (error)
             return answer(error);
     }
-    /* A repeated EndTxn is answered at once. If it waited, it could end the next transaction. */
+    /* A repeated EndTxn is judged at once. If it waited, it could end the next transaction. */
     if (txn_is_prepared(state) ? command->kind != TXN_END : is_changing)
         return (struct txn_step){.action = TXN_WAIT};
 

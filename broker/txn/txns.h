@@ -2,6 +2,7 @@
  * __transaction_state this broker leads, and keeps their states there. State thread only. */
 #pragma once
 #include "os/os.h"
+#include "replica/commit.h"
 #include "txn/state.h"
 #include "wire/messages.h"
 
@@ -35,6 +36,7 @@ struct txn_call {
     struct txn *txn;
     struct list link;
     struct timer deadline;
+    struct commit_wait confirmation;
 };
 
 /* done runs once, perhaps inside this call. Where Kafka has the client back off while the last

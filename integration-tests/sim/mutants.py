@@ -51,7 +51,7 @@ MUTANTS = [
     Mutant(
         "caught-up-to-join",
         "broker/replica/leader.c",
-        "keeps_up && holds_all_commits(leader, follower)",
+        "keeps_up && holds_all_commits(leader, outsider)",
         "true",
     ),
     Mutant(

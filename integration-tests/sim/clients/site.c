@@ -14,6 +14,13 @@ struct line line_named(struct site *site, const char *kind)
                          -1};
 }
 
+int16_t client_version(int16_t api_key)
+{
+    if (api_key == API_ADD_PARTITIONS_TO_TXN)
+        return LAST_ADD_PARTITIONS_OF_CLIENTS;
+    return wire_api_find(api_key)->max_version;
+}
+
 void line_hang_up(struct line *line)
 {
     peer_close(line->peer);
@@ -33,9 +40,7 @@ void line_send(struct line *line, int32_t broker_id, int16_t api_key, const void
         line->peer = peer_open(&site->net, site->cluster->nodes[broker_id].host->name, NODE_PORT,
                                line->name);
     line->broker_id = broker_id;
-    int16_t version = api_key == API_ADD_PARTITIONS_TO_TXN ? LAST_ADD_PARTITIONS_OF_CLIENTS
-                                                           : wire_api_find(api_key)->max_version;
-    peer_send(line->peer, api_key, version, body, timeout_ms, done, arg);
+    peer_send(line->peer, api_key, client_version(api_key), body, timeout_ms, done, arg);
 }
 
 bool line_answered(const struct line *line, const struct peer_reply *reply)

@@ -48,8 +48,11 @@ void site_schedule(struct site *site, struct timer *timer, int64_t low_ms, int64
 /* Refreshes the metadata, and starts the timer for a pause before the next attempt. */
 void site_back_off(struct site *site, struct timer *timer);
 
+/* The latest that is meant for clients, and the one that they send. */
+int16_t client_version(int16_t api_key);
+
 struct line line_named(struct site *site, const char *kind);
-/* Sends the API's latest version. Turning to another broker drops the callbacks still pending. */
+/* Turning to another broker drops the callbacks still pending. */
 void line_send(struct line *line, int32_t broker_id, int16_t api_key, const void *body,
                int64_t timeout_ms, peer_reply_cb *done, void *arg);
 void line_hang_up(struct line *line);

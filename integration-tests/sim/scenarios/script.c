@@ -151,10 +151,10 @@ static void keep_response(void *arg, const struct peer_reply *reply)
         const struct wire_api *api = wire_api_find(pending->api_key);
         struct chain chain = {0};
         struct problem problem;
-        wire_encode(api->response, api->max_version, reply->body, &chain);
+        wire_encode(api->response, client_version(api->key), reply->body, &chain);
         struct slice bytes = arena_copy(&script.sim->arena, buf_slice(&chain.memory));
-        pending->response =
-            wire_decode(api->response, api->max_version, &bytes, &script.sim->arena, &problem);
+        pending->response = wire_decode(api->response, client_version(api->key), &bytes,
+                                        &script.sim->arena, &problem);
         chain_free(&chain);
     }
     line_hang_up(&pending->line);

@@ -62,6 +62,63 @@ static void strike(int request, int64_t delay_ms)
     ck_assert_int_eq(script.cluster->tallies[TALLY_LATE_END], 0);
 }
 
+static enum kafka_error add_partition(int32_t coordinator,
+                                      const struct init_producer_id_response *id)
+{
+    struct add_partitions_to_txn_request_topic topic = {
+        .name = SLICE(TOPIC), .partitions = &(int32_t){0}, .partitions_count = 1};
+    struct add_partitions_to_txn_request request = {.v3_and_below_transactional_id = SLICE("id"),
+                                                    .v3_and_below_producer_id = id->producer_id,
+                                                    .v3_and_below_producer_epoch =
+                                                        id->producer_epoch,
+                                                    .v3_and_below_topics = &topic,
+                                                    .v3_and_below_topics_count = 1};
+    const struct add_partitions_to_txn_response *response =
+        call(coordinator, API_ADD_PARTITIONS_TO_TXN, &request);
+    return (enum kafka_error)
+        response->results_by_topic_v3_and_below->results_by_partition->partition_error_code;
+}
+
+static enum kafka_error commit(int32_t coordinator, const struct init_producer_id_response *id)
+{
+    struct end_txn_request request = {.transactional_id = SLICE("id"),
+                                      .producer_id = id->producer_id,
+                                      .producer_epoch = id->producer_epoch,
+                                      .committed = true};
+    const struct end_txn_response *response = call(coordinator, API_END_TXN, &request);
+    return (enum kafka_error)response->error_code;
+}
+
+SCENARIO(a_replaced_coordinator_does_not_take_the_next_commit_for_a_retry_of_the_last)
+{
+    begin(3, IDS(1, 2, 3), SETTINGS);
+    struct find_coordinator_request find = {
+        .key_type = 1, .coordinator_keys = &SLICE("id"), .coordinator_keys_count = 1};
+    call(1, API_FIND_COORDINATOR, &find);
+    sim_run_for(script.sim, 1000);
+    const struct ledger *log = ledger_find(script.cluster, SLICE("__transaction_state"), 0);
+    int32_t first = log->state.leader;
+    struct init_producer_id_request init = {.transactional_id = SLICE("id"),
+                                            .transaction_timeout_ms = 60000,
+                                            .producer_id = -1,
+                                            .producer_epoch = -1};
+    const struct init_producer_id_response *id = call(first, API_INIT_PRODUCER_ID, &init);
+    ck_assert_int_eq(id->error_code, KAFKA_NONE);
+    ck_assert_int_eq(add_partition(first, id), KAFKA_NONE);
+    ck_assert_int_eq(commit(first, id), KAFKA_NONE);
+    ck_assert_int_eq(commit(first, id), KAFKA_NONE);
+    sim_run_for(script.sim, 1000);
+
+    network_cut(broker(first)->host, script.cluster->zookeeper->host, true);
+    NODES_EACH (node, script.cluster)
+        network_cut(broker(first)->host, node->host, true);
+    AWAIT(log->state.leader > 0 && log->state.leader != first);
+    sim_run_for(script.sim, 1000);
+    ck_assert_int_eq(add_partition(log->state.leader, id), KAFKA_NONE);
+    ck_assert_int_ne(commit(first, id), KAFKA_NONE);
+    ck_assert_int_eq(commit(log->state.leader, id), KAFKA_NONE);
+}
+
 UNIT_TEST(a_transaction_is_atomic_whichever_step_a_crash_interrupts)
 {
     for (int request = 0; request < REQUESTS_OF_TWO_TRANSACTIONS; request++)
