@@ -92,12 +92,15 @@ def _warm_up(stage: Stage, cluster: Cluster, names: Sequence[str]) -> None:
     start = time.monotonic()
     costs: dict[str, list[float]] = {name: [] for name in names}
 
-    def goes_on() -> bool:
-        spent = (time.monotonic() - start) / stage.scale
-        improving = (len(c) < 3 or min(c[-2:]) < 0.95 * min(c[:-2]) for c in costs.values())
-        return spent < stage.longest_warm_up_s and (spent < _LEAST_WARM_UP_S or any(improving))
+    def is_improving() -> bool:
+        return any(len(c) < 3 or min(c[-2:]) < 0.95 * min(c[:-2]) for c in costs.values())
 
-    while goes_on():
+    while (spent := (time.monotonic() - start) / stage.scale) < _LEAST_WARM_UP_S or is_improving():
+        if spent >= stage.longest_warm_up_s:
+            print(
+                "  Kafka is not warm yet, so ratios flatter us. Raise --warm-up.", file=sys.stderr
+            )
+            return
         for name, past in costs.items():
             played = _play(cluster, name, _WARM_UP_ROUND_S * stage.scale)
             past.append(played.cost)
