@@ -229,7 +229,7 @@ class TransactionalProducer:
         return state
 
     def wait_state(self, state: str) -> None:
-        wait_until(lambda: self.describe().state == state, f"{self.id} to reach {state}")
+        wait_until(lambda: bool(self.describe().state == state), f"{self.id} to reach {state}")
 
     def finish(self, committed: bool) -> None:
         assert self.end(committed) == Error.NONE
@@ -238,7 +238,7 @@ class TransactionalProducer:
 
 def read_committed(cluster: Cluster, topic: str, partition: int = 0) -> list[Optional[bytes]]:
     """The values up to the last stable offset, filtered as a consumer filters them."""
-    values = []
+    values: list[Optional[bytes]] = []
     offset = 0
     with cluster.leader(topic, partition).connect() as connection:
         while True:

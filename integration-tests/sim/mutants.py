@@ -130,7 +130,8 @@ def first_failure(program: Path, seeds: int) -> Optional[tuple[str, str]]:
     command = [str(program), "--seeds", str(seeds), "--max-failures", "1"]
     output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     failures = re.findall(r"^seed (\d+) FAILED.*?([^\n]*)\nFor all of it", output, re.M | re.S)
-    return min(failures, key=lambda failure: int(failure[0]), default=None)
+    failures.sort(key=lambda failure: int(failure[0]))
+    return failures[0] if failures else None
 
 
 def is_noticed(mutant: Mutant, options: argparse.Namespace) -> bool:
