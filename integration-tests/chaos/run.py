@@ -111,6 +111,7 @@ class Run:
             f"{leader_changes} leader changes, {len(self.load.history.acknowledged)} records"
             f" acknowledged, {self.group.commits} offsets committed\n"
             f"transactions: {_tally(Counter(self.branch.outcomes().values()))}\n"
+            f"writers replaced: {self.load.writers_replaced}\n"
             f"tellers started afresh: {_tally(self.branch.restarts())}"
         )
 

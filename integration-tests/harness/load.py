@@ -4,21 +4,23 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition, libversion
+from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition, libversion
 
 from harness import clients
 from harness.cluster import Cluster
+from harness.errors import Error
 from harness.history import History, Log, Seen, raise_on
 from harness.records import CODECS
 from harness.waiting import TIMEOUT_S, wait_until
 
 PLAIN_WRITER = {"enable.idempotence": False}
-# Before 2.3, librdkafka counts a batch cut off in flight as stored. If its retry is refused, the
-# next batch is rightly out of order, which it takes as fatal (librdkafka pull request 4438).
-_MAY_PIPELINE = libversion()[1] >= 0x02030000
-IDEMPOTENT_WRITER = {"enable.idempotence": True, "max.in.flight": 5 if _MAY_PIPELINE else 1}
+IDEMPOTENT_WRITER = {"enable.idempotence": True}
+
+# Before 2.3, librdkafka counts a batch that timed out or was cut off as stored. If it was not, the
+# next is rightly out of order, which the client takes as fatal (librdkafka pull request 4438).
+_MISCOUNTS_SEQUENCES = libversion()[1] < 0x02030000
 
 _MAX_UNACKNOWLEDGED = 500
 
@@ -77,6 +79,7 @@ class Load:
         self.cluster = cluster
         self.topic = topic
         self.history = History()
+        self.writers_replaced = 0
         self.partitions = range(len(cluster.znodes.children(f"/brokers/topics/{topic}/partitions")))
         self._interval_s = interval_s
         self.logs: list[Log] = []  # As verify() found them.
@@ -86,7 +89,7 @@ class Load:
         # The latest acknowledged value's place in history.sent, by writer and partition.
         self._progress = {(w, p): -1 for w in range(len(writers)) for p in self.partitions}
         self._threads = ThreadPoolExecutor(len(writers))
-        self._writers = [self._threads.submit(self._write, *w) for w in enumerate(writers)]
+        self._writers = [self._threads.submit(self._keep_writing, *w) for w in enumerate(writers)]
         self._reader = Reader(self._bootstrap, topic, len(self.partitions))
 
     def __enter__(self) -> "Load":
@@ -149,7 +152,19 @@ class Load:
             if writer.done():
                 writer.result()
 
-    def _write(self, writer: int, settings: dict[str, Any]) -> None:
+    def _keep_writing(self, writer: int, settings: dict[str, Any]) -> None:
+        """A replaced writer's acknowledged records are checked like any others."""
+        numbers = itertools.count()
+        while True:
+            try:
+                return self._write(writer, settings, numbers)
+            except KafkaException as error:
+                out_of_order = error.args[0].code() == Error.OUT_OF_ORDER_SEQUENCE_NUMBER
+                if not (out_of_order and _MISCOUNTS_SEQUENCES):
+                    raise
+                self.writers_replaced += 1
+
+    def _write(self, writer: int, settings: dict[str, Any], numbers: Iterator[int]) -> None:
         own = {"compression.type": CODECS[writer % len(CODECS)], "message.timeout.ms": 0}
         client = clients.producer(self._bootstrap, {**clients.IMPATIENT_WRITER, **own, **settings})
         own_values: list[bytes] = []
@@ -165,7 +180,7 @@ class Load:
                 key = (writer, seen.partition)
                 self._progress[key] = max(self._progress[key], place)
 
-        for number in itertools.count():
+        for number in numbers:
             if self._stop_writing.wait(self._interval_s):
                 break
             client.poll(0)
@@ -175,6 +190,11 @@ class Load:
                 self.history.sent.append(value)
                 own_values.append(value)
                 partition = number % len(self.partitions)
-                client.produce(self.topic, value, partition=partition, callback=delivered)
+                try:
+                    client.produce(self.topic, value, partition=partition, callback=delivered)
+                except KafkaException:
+                    for _ in range(50):
+                        client.poll(0.1)  # Raises the cause of a fatal error.
+                    raise
         while places and not self._abandoned.is_set():
             client.poll(0.05)
