@@ -38,6 +38,7 @@ struct registration {
     int64_t holder; /* The other session that has the id. */
     char *holder_address;
     struct timer holder_patience;
+    bool patience_spent;
 };
 
 static void holder_read(void *arg, const struct zk_result *result);
@@ -208,27 +209,45 @@ static void meet_holder(struct registration *registration, const struct zk_resul
     arena_free(&arena);
 }
 
-static void found_held(struct registration *registration, const struct zk_result *result)
+static void give_up(struct registration *registration)
 {
-    rest(registration);
-    if (timer_running(&registration->holder_patience) &&
-        registration->holder == result->stat.ephemeral_owner)
-        return;
-    meet_holder(registration, result);
-    int64_t timeout_ms = zk_client_timeout_ms(registration->zk);
-    timer_start(&registration->holder_patience,
-                timeout_ms + min_i64(timeout_ms / 2, LONGEST_TICK_MS) + EXPIRY_MARGIN_MS);
-}
-
-static void holder_stayed(void *arg)
-{
-    struct registration *registration = arg;
     struct problem problem;
     problem_set(&problem,
                 "broker id %d is in use by a live broker at %s: %s has outlived a session "
                 "timeout. Give each broker a broker.id of its own",
                 registration->options.broker_id, registration->holder_address, registration->path);
     registration->options.on_fatal(registration->options.arg, &problem);
+}
+
+static void stop_waiting_for_holder(struct registration *registration)
+{
+    timer_stop(&registration->holder_patience);
+    registration->patience_spent = false;
+}
+
+static void found_held(struct registration *registration, const struct zk_result *result)
+{
+    bool same = registration->holder == result->stat.ephemeral_owner;
+    if (same && registration->patience_spent && !registration->outdated) {
+        give_up(registration);
+        return;
+    }
+    rest(registration);
+    if (same && (registration->patience_spent || timer_running(&registration->holder_patience)))
+        return;
+    stop_waiting_for_holder(registration);
+    meet_holder(registration, result);
+    int64_t timeout_ms = zk_client_timeout_ms(registration->zk);
+    timer_start(&registration->holder_patience,
+                timeout_ms + min_i64(timeout_ms / 2, LONGEST_TICK_MS) + EXPIRY_MARGIN_MS);
+}
+
+/* Only a fresh look counts: we may have been paused or cut off, and missed the holder's end. */
+static void holder_stayed(void *arg)
+{
+    struct registration *registration = arg;
+    registration->patience_spent = true;
+    look(registration);
 }
 
 static void lapse(struct registration *registration)
@@ -251,7 +270,7 @@ static void holder_read(void *arg, const struct zk_result *result)
     bool exists = result->error == ZK_OK;
     bool ours = exists && result->stat.ephemeral_owner == zk_session_id(registration->scope);
     if (ours || !exists)
-        timer_stop(&registration->holder_patience);
+        stop_waiting_for_holder(registration);
 
     if (registration->registered && !(ours && result->stat.czxid == registration->epoch)) {
         note_warn(registration->os,
@@ -273,7 +292,7 @@ static void on_event(void *arg, enum zk_event event)
 {
     struct registration *registration = arg;
     /* A ZooKeeper that restarts or elects a leader gives every session its whole timeout anew. */
-    timer_stop(&registration->holder_patience);
+    stop_waiting_for_holder(registration);
     if (event == ZK_NEW_SESSION) {
         look_again(registration);
     } else if (event == ZK_RECONNECTED) {

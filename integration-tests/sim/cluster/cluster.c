@@ -85,6 +85,8 @@ static void read_note(void *arg, const char *text)
     struct node *node = arg;
     for (size_t i = 0; i < COUNT_OF(telling); i++)
         node->cluster->tallies[telling[i].tally] += strstr(text, telling[i].words) != NULL;
+    if (node->cluster->on_dir_offline && strstr(text, "goes offline"))
+        node->cluster->on_dir_offline(node->cluster->arg, node);
     if (node->cluster->keeps_notes)
         buf_printf(&node->notes, "%s\n", text);
 }

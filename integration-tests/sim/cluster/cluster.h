@@ -48,6 +48,7 @@ struct cluster {
 
     /* All optional. */
     void (*on_down)(void *arg, struct node *node);
+    void (*on_dir_offline)(void *arg, struct node *node);
     os_cb *on_state_change; /* Of any partition in ZooKeeper. */
     void *arg;
 };

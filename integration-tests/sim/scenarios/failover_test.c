@@ -48,6 +48,22 @@ SCENARIO(a_broker_restarted_at_once_is_soon_back_in_the_isr)
     end_load(writer);
 }
 
+SCENARIO(a_broker_that_sleeps_through_the_end_of_its_old_session_still_starts)
+{
+    begin(3, IDS(1, 2, 3), "");
+    node_cut_power(broker(1), LOSE_EVERYTHING);
+    node_wipe(broker(1));
+    node_start(broker(1));
+    AWAIT(has_noted(1, "waiting for that session to expire"));
+    process_pause(broker(1)->process);
+    network_cut(broker(1)->host, script.cluster->zookeeper->host, true);
+    sim_run_for(script.sim, 3 * SESSION_MS);
+    process_resume(broker(1)->process);
+    sim_run_for(script.sim, 100);
+    expect_recovery();
+    ck_assert_int_eq(broker(1)->lives, 2);
+}
+
 SCENARIO(a_rolling_restart_moves_leadership_before_each_stop)
 {
     begin(3, IDS(1, 2, 3), DEFAULT_TIMEOUTS);

@@ -1,4 +1,5 @@
 /* The ISR has nobody left to offer, and one of the three replicas has lost records. */
+#include "broker.h"
 #include "integration-tests/sim/clients/writer.h"
 #include "integration-tests/sim/scenarios/script.h"
 
@@ -124,6 +125,20 @@ SCENARIO(a_waiting_partition_names_whom_it_waits_for_and_the_override)
     give_order(order_set(&script.sim->arena, TOPIC,
                          (struct setting){"unclean.leader.election.enable", "true"}));
     AWAIT(is_leading(1));
+    expect_recovery();
+}
+
+SCENARIO(a_clean_stop_before_registering_does_not_hide_an_unclean_one)
+{
+    stop_the_followers_and_kill_the_leader();
+    kill_and_cut_tail(1);
+    node_start(broker(1));
+    AWAIT(broker(1)->broker->replicas);
+    network_cut(broker(1)->host, script.cluster->zookeeper->host, true);
+    stop(1);
+    network_heal(script.sim->network);
+    start(1);
+    HOLDS_FOR(DAWDLE_MS, !is_leading(1));
     expect_recovery();
 }
 

@@ -168,15 +168,6 @@ static void mend_disk(struct fault *fault)
     disk->capacity_bytes = DISK_CAPACITY_BYTES;
 }
 
-/* A broker that has lost only one of its directories runs on, and needs a restart to use it again.
- */
-static void replace_disk(struct fault *fault)
-{
-    mend_disk(fault);
-    if (fault->nemesis->cluster->has_spare_dirs && fault->victim->host->disk->faults_injected)
-        node_kill(fault->victim);
-}
-
 bool fault_fail_disk(struct fault *fault)
 {
     struct sim *sim = sim_of(fault);
@@ -191,7 +182,7 @@ bool fault_fail_disk(struct fault *fault)
                             .skip = sim_between(sim, 0, 5),
                             .count = sim_chance(sim, 70) ? 1 : INT64_MAX,
                             .err = sim_chance(sim, 70) ? -EIO : -ENOSPC};
-    fault->end = replace_disk;
+    fault->end = mend_disk;
     return true;
 }
 

@@ -7,7 +7,8 @@
 
 enum {
     ATTEMPTS = 20,
-    AMBUSH_PATIENCE_MS = 500
+    AMBUSH_PATIENCE_MS = 500,
+    OPERATOR_DELAY_MS = 2000,
 };
 
 /* Short ones race with the cluster's reaction, and long ones outlast its timeouts. */
@@ -109,6 +110,10 @@ static void state_changed(void *arg)
 static void restart(void *arg)
 {
     struct node *node = arg;
+    if (node->process) {
+        node_kill(node); /* Which plans the start. */
+        return;
+    }
     struct disk *disk = node->host->disk;
     node->may_fail = disk->fault.count > 0 || disk->capacity_bytes < DISK_CAPACITY_BYTES;
     node_start(node);
@@ -125,6 +130,14 @@ static void node_went_down(void *arg, struct node *node)
     int64_t delay_ms = nemesis->active ? random_duration_ms(nemesis) : 0;
     /* One that cannot run on its disk would otherwise restart in a tight loop. */
     nemesis_restart_in(nemesis, node, node->exit_status > 0 ? delay_ms + 100 : delay_ms);
+}
+
+/* A broker that has another directory runs on, and needs a restart to use this one again. */
+static void dir_went_offline(void *arg, struct node *node)
+{
+    if (!node->may_fail)
+        sim_fail(node->cluster->sim, "%s gives up a healthy directory", node->host->name);
+    nemesis_restart_in(arg, node, OPERATOR_DELAY_MS);
 }
 
 static enum write_fate decide_fate(void *arg, UNUSED const struct host *writer,
@@ -153,6 +166,7 @@ void nemesis_start(struct nemesis *nemesis, int64_t first_fault_ms)
     NODES_EACH (node, cluster)
         timer_init(&nemesis->restarts[node->id], &sim->os, restart, node);
     cluster->on_down = node_went_down;
+    cluster->on_dir_offline = dir_went_offline;
     cluster->on_state_change = state_changed;
     cluster->arg = nemesis;
     cluster->zookeeper->fate = decide_fate;

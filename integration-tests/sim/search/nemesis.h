@@ -52,5 +52,5 @@ void nemesis_heal(struct nemesis *nemesis);
 /* Makes a fault begin at once, and returns false if it does not suit the moment. */
 bool nemesis_strike(struct nemesis *nemesis, struct node *victim, int64_t duration_ms,
                     bool (*begin)(struct fault *fault));
-/* Overrides the supervisor's choice for a broker that is down. */
+/* Overrides the supervisor's choice. A broker that runs is killed first. */
 void nemesis_restart_in(struct nemesis *nemesis, struct node *node, int64_t delay_ms);
