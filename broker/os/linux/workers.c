@@ -60,9 +60,14 @@ static void hand_back(struct workers *workers, struct job *job)
 {
     workers->bulk_running -= job->lane == LANE_BULK;
     workers->unfinished[job->lane]--;
-    if (list_empty(&workers->finished))
-        INVARIANT(eventfd_write(workers->finished_watch.fd, 1) == 0);
+    bool is_first = list_empty(&workers->finished);
     list_append(&workers->finished, &job->link);
+    if (!is_first)
+        return;
+    /* The state thread may take this core as it wakes, and must not then find the lock held. */
+    unlock(workers);
+    INVARIANT(eventfd_write(workers->finished_watch.fd, 1) == 0);
+    lock(workers);
 }
 
 static void *run_worker(void *arg)
