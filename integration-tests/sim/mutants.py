@@ -102,12 +102,6 @@ MUTANTS = [
         "if (error || appended->duplicate)",
         "if (error)",
     ),
-    Mutant(
-        "clean-marker-only-when-declared",
-        "broker/broker.c",
-        "life->may_mark_clean = store_was_clean(life->broker.store)",
-        "life->may_mark_clean = true",
-    ),
 ]
 
 

@@ -56,6 +56,9 @@ SCENARIO(a_broker_that_sleeps_through_the_end_of_its_old_session_still_starts)
     node_start(broker(1));
     AWAIT(has_noted(1, "waiting for that session to expire"));
     process_pause(broker(1)->process);
+    /* With news waiting for it, it does not wake to a connection that looks dead. */
+    zookeeper_put(script.cluster->zookeeper, "/brokers/ids/1", "{}");
+    sim_run_for(script.sim, 100);
     network_cut(broker(1)->host, script.cluster->zookeeper->host, true);
     sim_run_for(script.sim, 3 * SESSION_MS);
     process_resume(broker(1)->process);
