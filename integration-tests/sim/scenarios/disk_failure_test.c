@@ -105,3 +105,19 @@ SCENARIO(a_log_that_can_be_neither_made_nor_unmade_does_not_block_its_partition)
     AWAIT(!node->process);
     expect_recovery();
 }
+
+SCENARIO(a_log_half_made_in_a_directory_that_failed_gets_no_twin_in_another)
+{
+    prepare(4, "");
+    script.cluster->has_spare_dirs = true;
+    start_cluster();
+    create_topic(IDS(1, 2));
+    broker(3)->may_fail = true;
+    broker(3)->host->disk->fault = (struct disk_fault){DISK_SYNC, TOPIC, .count = 1, .err = -EIO};
+    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(1, 2, 3)));
+    sim_run_for(script.sim, 10000);
+    ck_assert(has_noted(3, "goes offline"));
+    node_kill(broker(3));
+    broker(3)->may_fail = false;
+    expect_recovery();
+}
