@@ -1,7 +1,8 @@
 """Consumers share a topic as a group."""
 
+import multiprocessing
+import os
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
@@ -113,13 +114,17 @@ def test_200_members_reach_one_generation_and_get_their_own_assignments(module_s
 def test_200_librdkafka_consumers_settle(module_solo, new_topic):
     topic = new_topic(partitions=200)
     idle = {"heartbeat.interval.ms": 1000, "fetch.wait.max.ms": 2000}
-    members = [Member(module_solo, topic, idle) for _ in range(200)]
-    try:
+
+    def settle():
+        members = [Member(module_solo, topic, idle) for _ in range(200)]
         wait_for_fair_shares(members, 200, timeout_s=180)
-    finally:
-        # One that has joined again cannot leave until all the others have joined or left.
-        with ThreadPoolExecutor(len(members)) as threads:
-            threads.map(lambda member: member.close(), members)
+        os._exit(0)  # Closing them would sit out a rebalance that each waits on the others for.
+
+    process = multiprocessing.get_context("fork").Process(target=settle, daemon=True)
+    process.start()
+    process.join(200)
+    process.kill()
+    assert process.exitcode == 0
 
 
 def test_members_and_offsets_survive_the_coordinators_death(cluster):
