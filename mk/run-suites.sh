@@ -8,6 +8,8 @@ trap 'rm -f "$output"' EXIT
 # Prints "passed failed skipped", summed over Check's closing lines and those like pytest's.
 count() {
     awk '
+        # A suite made of suites ends with its own summary, which alone counts.
+        /^(ok|FAILED) +[0-9]+ s  make / { passed = failed = skipped = 0 }
         /^[0-9]+%: Checks: / { passed += $3 - $5 - $7; failed += $5 + $7 }
         /^(=+ |[a-z-]+: )?[0-9]+ (passed|failed|skipped|errors?)([, ]|$)/ {
             for (i = 2; i <= NF; i++) {
