@@ -60,14 +60,21 @@ static bool is_half_made(const struct orders *orders, const struct order *order)
     return found;
 }
 
+static void note_half_made(struct orders *orders, const struct order *order)
+{
+    if (is_half_made(orders, order))
+        return;
+    char *name = folder_name(order);
+    map_add(&orders->half_made, slice_from(name), name);
+}
+
 static void on_log_created(void *arg, int err, UNUSED struct log *log)
 {
     struct order *order = arg;
     struct orders *orders = order->batch->queue;
-    if (err == -EIO && !is_half_made(orders, order)) {
-        char *name = folder_name(order);
-        map_add(&orders->half_made, slice_from(name), name);
-    }
+    order->log_created = !err;
+    if (err == -EIO)
+        note_half_made(orders, order);
     if (err)
         finish(order, KAFKA_STORAGE_ERROR);
     on_awaited(orders);
@@ -84,6 +91,8 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
                    ? partition_new(replicas, log)
                    : NULL;
 
+    if (order->log_created) /* Its directory has failed since. */
+        note_half_made(orders, order);
     /* An empty log in place of one that lies on a failed disk would pass for the real one. */
     if (store_has_failed_dir(store) && (!order->is_new || is_half_made(orders, order))) {
         finish(order, KAFKA_STORAGE_ERROR);

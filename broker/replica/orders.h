@@ -25,6 +25,7 @@ struct order {
 
     /* The rest belongs to orders.c. */
     struct order_batch *batch;
+    bool log_created;
     bool finished;
 };
 
