@@ -11,7 +11,7 @@ import time
 import uuid
 from typing import Any, NoReturn
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaException, TopicPartition
 
 from bank import ledger
 from harness import clients
@@ -50,10 +50,9 @@ class Teller:
             time.sleep(_TURN_S)
             self.turn_began = time.monotonic()
             while (message := self.consumer.poll(0)) is not None:
-                if not message.error():
-                    self.orders.append((message.partition(), message.offset()))
-                elif message.error().code() == KafkaError._FATAL:
+                if message.error():
                     raise KafkaException(message.error())
+                self.orders.append((message.partition(), message.offset()))
             if self.orders:
                 self.transact(uuid.uuid4().hex[:12])
 

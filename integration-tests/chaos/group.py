@@ -2,6 +2,7 @@
 
 import threading
 import time
+from functools import partial
 from typing import Any
 
 from confluent_kafka import KafkaException, TopicPartition
@@ -47,11 +48,19 @@ class Group:
     def _run_member(self, bootstrap: str) -> None:
         client = clients.consumer(bootstrap, {**clients.IMPATIENT_MEMBER, "group.id": "chaos"})
         uncommitted: dict[int, int] = {}
-        client.subscribe([self._topic], on_revoke=lambda *_: uncommitted.clear())
+        subscribe = partial(
+            client.subscribe, [self._topic], on_revoke=lambda *_: uncommitted.clear()
+        )
+        subscribe()
         while not self._stopping.wait(_TURN_S):
             # One at a time: a batch could hold records from before a revocation.
             while (message := client.poll(0)) is not None:
-                if not message.error():
+                if message.error():
+                    # librdkafka does not start a partition whose offset it has failed to fetch.
+                    print(f"a group member subscribes again after {message.error()}", flush=True)
+                    client.unsubscribe()
+                    subscribe()
+                else:
                     self.read.append(Seen(message.partition(), message.offset(), message.value()))
                     uncommitted[message.partition()] = message.offset() + 1
             if uncommitted and self._check_committed(client, list(uncommitted)):
