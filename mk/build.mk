@@ -16,8 +16,20 @@ endif
 CCACHE := $(shell command -v ccache)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Ibroker -I$(BUILD)/generated
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
-COMPILE = $(CCACHE) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS) -pthread
-LINK = $(CC) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
+
+# Hardening. Not every compiler has clash protection for every processor. Fortify needs the
+# optimiser, hides calls from ASan, and is left to a packager who sets its level.
+if_supported = $(shell $(CC) -Werror $(1) -S -x c -o /dev/null /dev/null 2>/dev/null && echo $(1))
+OPTIMISED := $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+HARDENING := -fPIE -fstack-protector-strong $(call if_supported,-fstack-clash-protection)
+ifeq ($(SANITIZE_FLAGS)$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),)
+HARDENING += $(if $(OPTIMISED),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif
+LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
+
+COMPILE = $(CCACHE) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) $(SANITIZE_FLAGS) $(CPPFLAGS) \
+          $(CFLAGS) -pthread
+LINK = $(CC) $(LINK_HARDENING) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 LDLIBS := -lzookeeper_st -ljansson -lisal -lz -lsnappy -llz4 -lzstd -lmicrohttpd -lm
 
 # V=1 shows whole commands.
