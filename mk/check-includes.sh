@@ -6,7 +6,7 @@ find broker wire zk -name '*.[ch]' ! -name '*_test.c' ! -name '*_testing.[ch]' -
     BEGIN {
         # Lowest first. A folder may include its own layer and those below it.
         count = split("wire/base | wire | os | config | zk | log net | replica cluster |" \
-                      " group txn controller | api | metrics | .", layers, "|")
+                      " auth | group txn controller | api | metrics | .", layers, "|")
         for (i = 1; i <= count; i++)
             for (j = split(layers[i], names, " "); j > 0; j--)
                 layer[names[j]] = i

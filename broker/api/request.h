@@ -15,6 +15,7 @@ struct request {
     struct slice client_id;
     const struct listener_config *listener; /* The one that it came in on. */
     const char *client_host;                /* A numeric address. */
+    struct slice principal; /* As in "User:alice", with a NUL behind it. Lives as long as this. */
 
     const void *body;   /* The API's struct NAME_request. */
     void *response;     /* Its struct NAME_response, with the defaults, for the handler to fill. */
@@ -40,6 +41,9 @@ struct request {
 
 /* Ends, now or later, in exactly one request_reply(), at shutdown too. */
 typedef void request_handler(struct broker *broker, struct request *request);
+
+/* Runs before the handler, if there is an authorizer. Returns false if it has ended the request. */
+typedef bool request_guard(struct request *request);
 
 /* Sends the response and frees the request. The response is encoded inside this call, so it may
  * point to any memory. No other request starts inside it. */

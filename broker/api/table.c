@@ -1,74 +1,76 @@
 #include "api/table.h"
 
+#include "api/guards.h"
 #include "api/handlers.h"
 
-#define API(name, newest, handler) \
-    [API_##name] = {.key = API_##name, .max_version = (newest), .handle = (handler)}
+/* A row without a guard does not compile, nor does one with NULL in its place. */
+#define API(name, newest, handler, guard) \
+    [API_##name] = {API_##name, newest, handler, _Generic(&(guard), request_guard * : (guard))}
 
 static const struct api apis[API_KEY_LIMIT] = {
     /* Finding the cluster. */
-    API(API_VERSIONS, 4, handle_api_versions),
-    API(METADATA, 12, handle_metadata),
-    API(DESCRIBE_CLUSTER, 1, handle_describe_cluster),
+    API(API_VERSIONS, 4, handle_api_versions, guard_anyone),
+    API(METADATA, 12, handle_metadata, guard_nobody),
+    API(DESCRIBE_CLUSTER, 1, handle_describe_cluster, guard_nobody),
 
     /* Records. */
-    API(PRODUCE, 11, handle_produce),
-    API(FETCH, 17, handle_fetch),
-    API(LIST_OFFSETS, 9, handle_list_offsets),
-    API(OFFSET_FOR_LEADER_EPOCH, 4, handle_offset_for_leader_epoch),
-    API(DELETE_RECORDS, 2, handle_delete_records),
+    API(PRODUCE, 11, handle_produce, guard_nobody),
+    API(FETCH, 17, handle_fetch, guard_nobody),
+    API(LIST_OFFSETS, 9, handle_list_offsets, guard_nobody),
+    API(OFFSET_FOR_LEADER_EPOCH, 4, handle_offset_for_leader_epoch, guard_nobody),
+    API(DELETE_RECORDS, 2, handle_delete_records, guard_nobody),
 
     /* Orders from the controller. */
-    API(LEADER_AND_ISR, 7, handle_leader_and_isr),
-    API(STOP_REPLICA, 4, handle_stop_replica),
-    API(UPDATE_METADATA, 8, handle_update_metadata),
+    API(LEADER_AND_ISR, 7, handle_leader_and_isr, guard_nobody),
+    API(STOP_REPLICA, 4, handle_stop_replica, guard_nobody),
+    API(UPDATE_METADATA, 8, handle_update_metadata, guard_nobody),
 
     /* Requests to the controller. */
-    API(CONTROLLED_SHUTDOWN, 3, handle_controller_request),
-    API(CREATE_TOPICS, 7, handle_controller_request),
-    API(DELETE_TOPICS, 6, handle_controller_request),
-    API(CREATE_PARTITIONS, 3, handle_controller_request),
-    API(ELECT_LEADERS, 2, handle_controller_request),
-    API(ALTER_PARTITION_REASSIGNMENTS, 0, handle_controller_request),
-    API(LIST_PARTITION_REASSIGNMENTS, 0, handle_controller_request),
-    API(ALTER_PARTITION, 3, handle_controller_request),
-    API(ALLOCATE_PRODUCER_IDS, 0, handle_controller_request),
+    API(CONTROLLED_SHUTDOWN, 3, handle_controller_request, guard_nobody),
+    API(CREATE_TOPICS, 7, handle_controller_request, guard_nobody),
+    API(DELETE_TOPICS, 6, handle_controller_request, guard_nobody),
+    API(CREATE_PARTITIONS, 3, handle_controller_request, guard_nobody),
+    API(ELECT_LEADERS, 2, handle_controller_request, guard_nobody),
+    API(ALTER_PARTITION_REASSIGNMENTS, 0, handle_controller_request, guard_nobody),
+    API(LIST_PARTITION_REASSIGNMENTS, 0, handle_controller_request, guard_nobody),
+    API(ALTER_PARTITION, 3, handle_controller_request, guard_nobody),
+    API(ALLOCATE_PRODUCER_IDS, 0, handle_controller_request, guard_nobody),
 
     /* Groups and producers. */
-    API(FIND_COORDINATOR, 6, handle_find_coordinator),
-    API(JOIN_GROUP, 9, handle_join_group),
-    API(SYNC_GROUP, 5, handle_sync_group),
-    API(HEARTBEAT, 4, handle_heartbeat),
-    API(LEAVE_GROUP, 5, handle_leave_group),
-    API(OFFSET_COMMIT, 9, handle_offset_commit),
-    API(OFFSET_FETCH, 9, handle_offset_fetch),
-    API(OFFSET_DELETE, 0, handle_offset_delete),
-    API(DESCRIBE_GROUPS, 5, handle_describe_groups),
-    API(LIST_GROUPS, 5, handle_list_groups),
-    API(DELETE_GROUPS, 2, handle_delete_groups),
-    API(INIT_PRODUCER_ID, 5, handle_init_producer_id),
+    API(FIND_COORDINATOR, 6, handle_find_coordinator, guard_nobody),
+    API(JOIN_GROUP, 9, handle_join_group, guard_nobody),
+    API(SYNC_GROUP, 5, handle_sync_group, guard_nobody),
+    API(HEARTBEAT, 4, handle_heartbeat, guard_nobody),
+    API(LEAVE_GROUP, 5, handle_leave_group, guard_nobody),
+    API(OFFSET_COMMIT, 9, handle_offset_commit, guard_nobody),
+    API(OFFSET_FETCH, 9, handle_offset_fetch, guard_nobody),
+    API(OFFSET_DELETE, 0, handle_offset_delete, guard_nobody),
+    API(DESCRIBE_GROUPS, 5, handle_describe_groups, guard_nobody),
+    API(LIST_GROUPS, 5, handle_list_groups, guard_nobody),
+    API(DELETE_GROUPS, 2, handle_delete_groups, guard_nobody),
+    API(INIT_PRODUCER_ID, 5, handle_init_producer_id, guard_nobody),
 
     /* Transactions. */
-    API(ADD_PARTITIONS_TO_TXN, 5, handle_add_partitions_to_txn),
-    API(ADD_OFFSETS_TO_TXN, 4, handle_add_offsets_to_txn),
-    API(TXN_OFFSET_COMMIT, 4, handle_txn_offset_commit),
-    API(END_TXN, 4, handle_end_txn),
-    API(WRITE_TXN_MARKERS, 1, handle_write_txn_markers),
-    API(DESCRIBE_TRANSACTIONS, 0, handle_describe_transactions),
-    API(LIST_TRANSACTIONS, 1, handle_list_transactions),
+    API(ADD_PARTITIONS_TO_TXN, 5, handle_add_partitions_to_txn, guard_nobody),
+    API(ADD_OFFSETS_TO_TXN, 4, handle_add_offsets_to_txn, guard_nobody),
+    API(TXN_OFFSET_COMMIT, 4, handle_txn_offset_commit, guard_nobody),
+    API(END_TXN, 4, handle_end_txn, guard_nobody),
+    API(WRITE_TXN_MARKERS, 1, handle_write_txn_markers, guard_nobody),
+    API(DESCRIBE_TRANSACTIONS, 0, handle_describe_transactions, guard_nobody),
+    API(LIST_TRANSACTIONS, 1, handle_list_transactions, guard_nobody),
 
     /* Settings and access. */
-    API(DESCRIBE_CONFIGS, 4, handle_describe_configs),
-    API(ALTER_CONFIGS, 2, handle_alter_configs),
-    API(INCREMENTAL_ALTER_CONFIGS, 1, handle_incremental_alter_configs),
-    API(DESCRIBE_ACLS, 3, handle_describe_acls),
-    API(CREATE_ACLS, 3, handle_create_acls),
-    API(DELETE_ACLS, 3, handle_delete_acls),
+    API(DESCRIBE_CONFIGS, 4, handle_describe_configs, guard_nobody),
+    API(ALTER_CONFIGS, 2, handle_alter_configs, guard_nobody),
+    API(INCREMENTAL_ALTER_CONFIGS, 1, handle_incremental_alter_configs, guard_nobody),
+    API(DESCRIBE_ACLS, 3, handle_describe_acls, guard_nobody),
+    API(CREATE_ACLS, 3, handle_create_acls, guard_nobody),
+    API(DELETE_ACLS, 3, handle_delete_acls, guard_nobody),
 
     /* Log directories. */
-    API(DESCRIBE_LOG_DIRS, 4, handle_describe_log_dirs),
-    API(ALTER_REPLICA_LOG_DIRS, 2, handle_alter_replica_log_dirs),
-    API(DESCRIBE_PRODUCERS, 0, handle_describe_producers),
+    API(DESCRIBE_LOG_DIRS, 4, handle_describe_log_dirs, guard_nobody),
+    API(ALTER_REPLICA_LOG_DIRS, 2, handle_alter_replica_log_dirs, guard_nobody),
+    API(DESCRIBE_PRODUCERS, 0, handle_describe_producers, guard_nobody),
 };
 
 const struct api *api_find(int16_t key)

@@ -11,6 +11,7 @@ struct api {
     int16_t key;
     int16_t max_version; /* Every version from 0 works. */
     request_handler *handle;
+    request_guard *guard;
 };
 
 /* NULL if it is not served. */
