@@ -198,14 +198,14 @@ static struct request *request_new(struct client *client, const struct api *api,
                                 .version = header->api_version,
                                 .client_id = header->client_id,
                                 .listener = client->connection->listener,
-                                .principal = SLICE("User:ANONYMOUS"),
                                 .client = client,
                                 .correlation_id = header->correlation_id,
                                 .started_us = os_now_us(client->dispatcher->broker->os),
                                 .holds_up_next = true};
     arena_init(&request->arena, block->first_block, sizeof block->first_block);
     request->client_host =
-        arena_copy(&request->arena, slice_from(socket_peer_host(client->connection->socket))).data;
+        arena_copy(&request->arena, slice_from(stream_peer_host(client->connection->stream))).data;
+    request->principal = arena_copy(&request->arena, connection_principal(client->connection));
     list_append(&client->requests, &request->link);
     client->request_count++;
     client->dispatcher->requests++;

@@ -110,11 +110,15 @@ static bool read_protocol(struct config_state *state, struct listener_config *li
         return config_blame(state, "listeners", problem,
                             "has %s, whose protocol is not known. Add %s:PLAINTEXT to %s",
                             listener->name, listener->name, key);
-    if (strcmp(listener->security_protocol, "PLAINTEXT") != 0)
-        return config_blame(state, "listeners", problem,
-                            "has %s, which uses %s. That is not supported: this broker has no TLS "
-                            "or SASL, so every listener must use PLAINTEXT",
-                            listener->name, listener->security_protocol);
+    listener->uses_tls = strstr(listener->security_protocol, "SSL") != NULL;
+    listener->uses_sasl = strstr(listener->security_protocol, "SASL") != NULL;
+    if (listener->uses_tls)
+        return config_blame(state, "listeners", problem, "has %s, but this broker has no TLS",
+                            listener->name);
+
+    if (listener->uses_sasl)
+        return config_blame(state, "listeners", problem, "has %s, but this broker has no SASL",
+                            listener->name);
     return true;
 }
 
@@ -175,7 +179,14 @@ static bool read_inter_broker_listener(struct broker_config *config, const char 
     const char *key = "inter.broker.listener.name";
     const char *name = config_text_of(config->state, key);
     bool named = name && *name;
-    const struct listener_config *listener = find_listener(config, named ? name : "PLAINTEXT");
+    const char *protocol_key = "security.inter.broker.protocol";
+    const char *protocol = config_text_of(config->state, protocol_key);
+    const struct listener_config *listener = find_listener(config, named ? name : protocol);
+    if (listener && overrides_get(&config->state->layers[LAYER_STATIC], protocol_key) &&
+        strcasecmp(protocol, listener->security_protocol) != 0)
+        return config_blame(config->state, protocol_key, problem,
+                            "is %s, but the listener %s uses %s. Remove it, and set only %s",
+                            protocol, listener->name, listener->security_protocol, key);
     if (listener && listener->advertised_host) {
         config->inter_broker_listener_name = listener->name;
         return true;
@@ -184,7 +195,8 @@ static bool read_inter_broker_listener(struct broker_config *config, const char 
         return config_blame(config->state, key, problem, "must name one of %s (%s), not '%s'",
                             advertised_key, config_text_of(config->state, advertised_key), name);
     return config_blame(config->state, advertised_key, problem,
-                        "has none named PLAINTEXT. Set %s to the one that brokers should use", key);
+                        "has none named %s. Set %s to the one that brokers should use", protocol,
+                        key);
 }
 
 bool config_read_listeners(struct broker_config *config, struct problem *problem)
@@ -206,6 +218,7 @@ bool config_read_listeners(struct broker_config *config, struct problem *problem
         if (item.len > 0 && !advertise(config, key, item, problem))
             return false;
     }
+    config_remark_on_unknown_listeners(config);
     return read_inter_broker_listener(config, key, problem);
 }
 

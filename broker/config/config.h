@@ -7,8 +7,10 @@
 #include "os/os.h"
 
 struct listener_config {
-    const char *name; /* In upper case. */
-    const char *security_protocol;
+    const char *name;              /* In upper case. */
+    const char *security_protocol; /* PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL. */
+    bool uses_tls;
+    bool uses_sasl;
     const char *host; /* Without brackets. Empty for every interface. */
     int32_t port;     /* 0 lets the kernel choose. */
     /* NULL if the listener is not advertised. Empty for os_host_name(). */

@@ -29,6 +29,8 @@ static struct builder builder_for(const struct broker_config *config, enum setti
     struct setting_cursor cursor = {0};
     for (const struct setting *setting; (setting = setting_next(&cursor));)
         most += setting_name_in(setting, scope) != NULL;
+    for (size_t layer = 0; scope == SCOPE_BROKER && layer < CONFIG_LAYERS; layer++)
+        most += config->state->layers[layer].entries.count;
     return (struct builder){
         .state = config->state,
         .arena = arena,
@@ -154,6 +156,30 @@ struct config_descriptions config_describe_topic(const struct broker_config *con
     return config_describe_over(config_describe_topic_defaults(config, arena), own, arena);
 }
 
+/* Under the name that it was set by, which may be a listener's. */
+static void describe_entry(struct builder *builder, const struct override *entry, size_t layer)
+{
+    const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
+    add_synonym(builder, entry->name, setting->type == SETTING_PASSWORD ? NULL : entry->value,
+                layer_sources[layer]);
+    add_description(builder, setting, SCOPE_BROKER, entry->value);
+    builder->list.items[builder->list.count - 1].name = entry->name;
+}
+
+static void describe_listeners_settings(struct builder *builder)
+{
+    const struct overrides *layers = builder->state->layers;
+    for (size_t layer = 0; layer < CONFIG_LAYERS; layer++) {
+        VEC_EACH (entry, &layers[layer].entries) {
+            bool shown = slice_starts_with(slice_from(entry->name), SLICE(LISTENER_PREFIX));
+            for (size_t higher = 0; higher < layer; higher++)
+                shown = shown && !overrides_get(&layers[higher], entry->name);
+            if (shown)
+                describe_entry(builder, entry, layer);
+        }
+    }
+}
+
 struct config_descriptions config_describe_broker(const struct broker_config *config,
                                                   struct arena *arena)
 {
@@ -166,6 +192,7 @@ struct config_descriptions config_describe_broker(const struct broker_config *co
         if (!setting->unlisted || builder.synonym_count > 0)
             add_description(&builder, setting, SCOPE_BROKER, config_text(config->state, setting));
     }
+    describe_listeners_settings(&builder);
     return builder.list;
 }
 
@@ -173,12 +200,7 @@ struct config_descriptions config_describe_cluster(const struct broker_config *c
                                                    struct arena *arena)
 {
     struct builder builder = builder_for(config, SCOPE_BROKER, arena);
-    VEC_EACH (entry, &config->state->layers[LAYER_CLUSTER].entries) {
-        const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
-        add_synonym(&builder, setting->name,
-                    setting->type == SETTING_PASSWORD ? NULL : entry->value,
-                    CONFIG_FROM_DYNAMIC_DEFAULT);
-        add_description(&builder, setting, SCOPE_BROKER, entry->value);
-    }
+    VEC_EACH (entry, &config->state->layers[LAYER_CLUSTER].entries)
+        describe_entry(&builder, entry, LAYER_CLUSTER);
     return builder.list;
 }

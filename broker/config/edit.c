@@ -1,5 +1,7 @@
 #include "config/edit.h"
 
+#include <stdio.h>
+
 #include "config/table.h"
 #include "config/topic_settings.h"
 #include "wire/base/map.h"
@@ -47,7 +49,8 @@ static bool edit_list(enum setting_scope scope, const struct config_edit *edit,
     const struct setting *setting = setting_find(scope, edit->name);
     if (!setting)
         return setting_accept(scope, edit->name, edit->value, problem);
-    const char *name = setting_name_in(setting, scope);
+    char name[SETTING_NAME_LIMIT + 1];
+    (void)snprintf(name, sizeof name, "%.*s", SLICE_ARGS(edit->name));
     if (setting->type != SETTING_LIST)
         return problem_set(problem, "%s is not a list, so it can only be set or deleted.", name);
 

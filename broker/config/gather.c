@@ -3,8 +3,6 @@
 #include "config/state.h"
 #include "config/table.h"
 
-#define LISTENER_PREFIX "listener.name."
-
 /* What was written, known or not. Only the last value of a key counts, so only that is checked. */
 struct written {
     struct overrides values;
@@ -64,21 +62,6 @@ static bool read_override(struct written *written, const char *text, struct prob
     return true;
 }
 
-/* Kafka lets listener.name.NAME.KEY set a few keys for one listener. Those that would matter on a
- * plain-text listener are refused; the rest belong to TLS and SASL. */
-static bool check_listener_setting(struct config_state *state, const char *origin, const char *key,
-                                   struct problem *problem)
-{
-    if (strstr(key, ".max.connection") || strstr(key, ".principal.builder.class"))
-        return config_blame(state, key, problem,
-                            "is not supported: listeners have no settings of their own. Remove it");
-    remark(state, NOTE_INFO,
-           arena_printf(&state->arena,
-                        "%s: %s has no effect. Listeners have no settings of their own.", origin,
-                        key));
-    return true;
-}
-
 /* Kafka takes both for part of the value, and so must we: a directory may bear that name by now. */
 static void remark_on_stray_marks(struct config_state *state, const char *origin,
                                   const struct override *entry)
@@ -94,9 +77,6 @@ static bool admit(struct config_state *state, const struct override *entry, stru
 {
     const char *origin = overrides_get(&state->origins, entry->name);
     struct slice key = slice_from(entry->name);
-    if (slice_starts_with(key, SLICE(LISTENER_PREFIX)))
-        return check_listener_setting(state, origin, entry->name, problem);
-
     struct problem why;
     const struct setting *setting =
         setting_accept(SCOPE_BROKER, key, slice_from(entry->value), &why);
@@ -112,7 +92,7 @@ static bool admit(struct config_state *state, const struct override *entry, stru
         remark_on_stray_marks(state, origin, entry);
     if (setting->support == SETTING_NO_EFFECT)
         remark(state, NOTE_INFO,
-               arena_printf(&state->arena, "%s: %s has no effect. %s", origin, setting->name,
+               arena_printf(&state->arena, "%s: %s has no effect. %s", origin, entry->name,
                             setting->doc));
     overrides_set(&state->layers[LAYER_STATIC], key, slice_from(entry->value));
     return true;

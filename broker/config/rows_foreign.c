@@ -10,6 +10,7 @@
     FOREIGN(SETTING_UNSUPPORTED, why, key, SETTING_##type, __VA_ARGS__)
 #define INERT(why, key, type, ...) FOREIGN(SETTING_NO_EFFECT, why, key, SETTING_##type, __VA_ARGS__)
 #define DYNAMIC .dynamic = true
+#define PER_LISTENER .per_listener = true
 #define UNLISTED .unlisted = true
 
 static const char no_plugins[] = "Java plug-ins cannot be loaded.";
@@ -48,12 +49,12 @@ static const struct setting refused[] = {
     REFUSED(no_plugins, "kafka.metrics.reporters", LIST, ""),
     REFUSED(no_plugins, "metric.reporters", LIST, "", DYNAMIC),
     REFUSED(no_plugins, "principal.builder.class", CLASS,
-            "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", DYNAMIC),
+            "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", DYNAMIC,
+            PER_LISTENER),
     REFUSED(no_plugins, "security.providers", STRING, NULL),
     REFUSED(no_security, "authorizer.class.name", STRING, ""),
     REFUSED(no_security, "delegation.token.master.key", PASSWORD, NULL),
     REFUSED(no_security, "delegation.token.secret.key", PASSWORD, NULL),
-    REFUSED(no_security, "security.inter.broker.protocol", STRING, "PLAINTEXT"),
     REFUSED(no_security, "zookeeper.set.acl", BOOLEAN, "false"),
     REFUSED(no_security, "zookeeper.ssl.client.enable", BOOLEAN, "false"),
     REFUSED(no_kraft, "controller.listener.names", STRING, NULL),
@@ -66,7 +67,7 @@ static const struct setting refused[] = {
     REFUSED(classic_groups, "group.share.enable", BOOLEAN, "false", UNLISTED),
     REFUSED(no_tiers, "remote.log.storage.system.enable", BOOLEAN, "false"),
     REFUSED(no_tiers, NULL, BOOLEAN, "false", .topic_name = "remote.storage.enable"),
-    REFUSED(no_quotas, "max.connection.creation.rate", INT, INT_LIMIT, DYNAMIC),
+    REFUSED(no_quotas, "max.connection.creation.rate", INT, INT_LIMIT, DYNAMIC, PER_LISTENER),
     REFUSED(no_quotas, "max.connections.per.ip.overrides", STRING, "", DYNAMIC),
     REFUSED(one_plane, "control.plane.listener.name", STRING, NULL),
     REFUSED(plain_commits, "offsets.commit.required.acks", SHORT, "-1"),
@@ -79,7 +80,7 @@ static const struct setting inert[] = {
     INERT(own_threads, "background.threads", INT, "10", AT_LEAST(1), DYNAMIC),
     INERT(own_threads, "log.cleaner.threads", INT, "1", DYNAMIC),
     INERT(own_threads, "num.io.threads", INT, "8", AT_LEAST(1), DYNAMIC),
-    INERT(own_threads, "num.network.threads", INT, "3", AT_LEAST(1), DYNAMIC),
+    INERT(own_threads, "num.network.threads", INT, "3", AT_LEAST(1), DYNAMIC, PER_LISTENER),
     INERT(own_threads, "num.recovery.threads.per.data.dir", INT, "1", AT_LEAST(1), DYNAMIC),
     INERT(own_threads, "num.replica.alter.log.dirs.threads", INT, NULL, AT_LEAST(1)),
     INERT(own_threads, "num.replica.fetchers", INT, "1", AT_LEAST(1), DYNAMIC),

@@ -57,8 +57,9 @@ struct setting {
     bool has_min;
     bool has_max;
     bool any_case;
-    bool dynamic;  /* May change while the broker runs. */
-    bool unlisted; /* DescribeConfigs shows it only when it is set. */
+    bool dynamic;      /* May change while the broker runs. */
+    bool per_listener; /* See listener_settings.h. */
+    bool unlisted;     /* DescribeConfigs shows it only when it is set. */
 };
 
 /* The problem says what is allowed, and names neither key nor value. */

@@ -39,6 +39,7 @@ bool config_blame(const struct config_state *state, const char *name, struct pro
 bool config_gather(struct config_state *state, const struct config_input *input,
                    struct problem *problem);
 bool config_read_listeners(struct broker_config *config, struct problem *problem);
+void config_remark_on_unknown_listeners(struct broker_config *config);
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem);
 bool config_read_metrics_listener(struct broker_config *config, struct problem *problem);
 

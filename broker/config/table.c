@@ -36,8 +36,25 @@ const char *setting_name_in(const struct setting *setting, enum setting_scope sc
     return scope == SCOPE_TOPIC ? setting->topic_name : setting->name;
 }
 
+/* Listeners' names may hold dots, so the setting is the longest end of name that is one. */
+static const struct setting *find_for_listener(struct slice name)
+{
+    struct slice rest = slice_skip(name, strlen(LISTENER_PREFIX));
+    for (struct slice part;
+         name.len <= SETTING_NAME_LIMIT && slice_split(&rest, '.', &part) && rest.len;) {
+        struct setting_cursor cursor = {0};
+        for (const struct setting *setting; (setting = setting_next(&cursor));) {
+            if (setting->per_listener && slice_is(rest, setting->name))
+                return setting;
+        }
+    }
+    return NULL;
+}
+
 const struct setting *setting_find(enum setting_scope scope, struct slice name)
 {
+    if (scope == SCOPE_BROKER && slice_starts_with(name, SLICE(LISTENER_PREFIX)))
+        return find_for_listener(name);
     const struct setting_section *section;
     for (size_t i = 0; (section = setting_section_at(i)); i++) {
         for (size_t row = 0; row < section->count; row++) {
@@ -70,7 +87,7 @@ const char *setting_suggest(enum setting_scope scope, struct slice name)
         return successor_of(name);
     const struct setting *twin =
         setting_find(scope == SCOPE_TOPIC ? SCOPE_BROKER : SCOPE_TOPIC, name);
-    if (twin)
+    if (twin && setting_name_in(twin, scope))
         return setting_name_in(twin, scope);
 
     struct nearest nearest = nearest_to(name);

@@ -2,6 +2,12 @@
 #pragma once
 #include "config/setting.h"
 
+#define LISTENER_PREFIX "listener.name."
+
+enum {
+    SETTING_NAME_LIMIT = 256
+};
+
 struct setting_section {
     const char *title;
     const struct setting *rows;
@@ -27,7 +33,7 @@ enum setting_scope {
 /* NULL if the scope does not have it. */
 const char *setting_name_in(const struct setting *setting, enum setting_scope scope);
 
-/* NULL if unknown. */
+/* NULL if unknown. A listener's own name for a setting gives that setting. */
 const struct setting *setting_find(enum setting_scope scope, struct slice name);
 
 /* NULL if it has none. */

@@ -49,8 +49,8 @@ static void offer_frames(struct connection *connection)
             connection->refused_frame = true;
     }
     inbox_park(&connection->inbox);
-    if (connection->socket)
-        socket_want(connection->socket, (takes_frames(connection) ? SOCKET_READABLE : 0) |
+    if (connection->stream)
+        stream_want(connection->stream, (takes_frames(connection) ? SOCKET_READABLE : 0) |
                                             (connection->output_stalled ? SOCKET_WRITABLE : 0));
 }
 
@@ -58,8 +58,8 @@ static void service(void *arg)
 {
     struct connection *connection = arg;
     int err = -ECONNABORTED;
-    if (connection->socket)
-        err = outbox_flush(&connection->outbox, connection->net, connection->socket);
+    if (connection->stream)
+        err = outbox_flush(&connection->outbox, connection->net, connection->stream);
     connection->output_stalled = err == -EAGAIN;
     connection->last_active_ms = connection->net->os->now_ms;
 
@@ -83,7 +83,7 @@ static void on_ready(void *arg, unsigned ready)
     ssize_t received = ready & SOCKET_BROKEN ? -ECONNRESET : -EAGAIN;
     struct frame waiting;
     if (takes_frames(connection) && !inbox_peek(&connection->inbox, &waiting))
-        received = inbox_receive(&connection->inbox, connection->net, connection->socket);
+        received = inbox_receive(&connection->inbox, connection->net, connection->stream);
     if (received <= 0 && received != -EAGAIN) {
         connection_destroy(connection);
         return;
@@ -92,19 +92,30 @@ static void on_ready(void *arg, unsigned ready)
     offer_frames(connection);
 }
 
-struct connection *connection_new(struct net *net, struct socket *socket,
+struct connection *connection_new(struct net *net, struct stream *stream,
                                   const struct listener_config *listener, int32_t max_frame_bytes)
 {
     struct connection *connection = NEW(struct connection);
     connection->net = net;
-    connection->socket = socket;
+    connection->stream = stream;
     connection->listener = listener;
     connection->max_frame_bytes = max_frame_bytes;
     connection->last_active_ms = net->os->now_ms;
     task_init(&connection->service, net->os, service, connection);
-    socket_on_ready(socket, on_ready, connection);
-    socket_want(socket, SOCKET_READABLE);
+    stream_on_ready(stream, on_ready, connection);
+    stream_want(stream, SOCKET_READABLE);
     return connection;
+}
+
+struct slice connection_principal(const struct connection *connection)
+{
+    return connection->principal ? slice_from(connection->principal) : SLICE("User:ANONYMOUS");
+}
+
+void connection_set_principal(struct connection *connection, struct slice principal)
+{
+    free(connection->principal);
+    connection->principal = xprintf("%.*s", SLICE_ARGS(principal));
 }
 
 struct chain *connection_output(struct connection *connection)
@@ -130,7 +141,7 @@ void connection_reject(struct connection *connection, const char *format, ...)
     char *reason = xvprintf(format, args);
     va_end(args);
     note_warn(connection->net->os, "closing the connection from %s: %s",
-              socket_peer_host(connection->socket), reason);
+              stream_peer_host(connection->stream), reason);
     free(reason);
 
     connection->closing = true;
@@ -139,9 +150,9 @@ void connection_reject(struct connection *connection, const char *format, ...)
 
 void connection_abort(struct connection *connection)
 {
-    if (connection->socket)
-        socket_reset(connection->socket);
-    connection->socket = NULL;
+    if (connection->stream)
+        stream_reset(connection->stream);
+    connection->stream = NULL;
     connection->closing = true;
     task_defer(&connection->service);
 }
@@ -151,13 +162,14 @@ void connection_destroy(struct connection *connection)
     connection->handler.on_close(connection->handler.arg);
     connection->release(connection);
     /* Once it is closed, no truncation could take lent pages back. */
-    if (connection->socket && connection->outbox.lent_pages)
-        socket_reset(connection->socket);
-    else if (connection->socket)
-        socket_close(connection->socket);
+    if (connection->stream && connection->outbox.lent_pages)
+        stream_reset(connection->stream);
+    else if (connection->stream)
+        stream_close(connection->stream);
     task_cancel(&connection->service);
     list_remove(&connection->link);
     inbox_free(&connection->inbox);
     outbox_free(&connection->outbox);
+    free(connection->principal);
     free(connection);
 }

@@ -15,8 +15,9 @@ struct connection_handler {
 
 struct connection {
     struct net *net;
-    struct socket *socket;
+    struct stream *stream;
     const struct listener_config *listener;
+    char *principal; /* NULL while it is anonymous. */
     struct connection_handler handler;
     int32_t max_frame_bytes;
     struct client_host *host;
@@ -33,9 +34,14 @@ struct connection {
     bool closing;
 };
 
-/* Takes over socket. The caller sets handler and release before it returns to the loop. */
-struct connection *connection_new(struct net *net, struct socket *socket,
+/* Takes over stream. The caller sets handler and release before it returns to the loop. */
+struct connection *connection_new(struct net *net, struct stream *stream,
                                   const struct listener_config *listener, int32_t max_frame_bytes);
+
+/* Whom its requests act for, as in "User:alice", with a NUL behind it. Void after the next
+ * connection_set_principal(), which copies. */
+struct slice connection_principal(const struct connection *connection);
+void connection_set_principal(struct connection *connection, struct slice principal);
 
 /* What is appended to this is sent at the end of the turn. */
 struct chain *connection_output(struct connection *connection);

@@ -56,7 +56,7 @@ static size_t prepare_landing(struct inbox *inbox, struct net *net)
     return inbox->expects_large ? PROBE_BYTES : LANDING_BYTES - inbox->end;
 }
 
-ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct socket *socket)
+ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct stream *stream)
 {
     int32_t size = 0;
     if (inbox_next_size(inbox, &size))
@@ -65,7 +65,7 @@ ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct socket *socke
                       ? prepare_private(inbox, FRAME_PREFIX_BYTES + (size_t)size)
                       : prepare_landing(inbox, net);
 
-    ssize_t received = socket_receive(socket, inbox->blob->bytes + inbox->end, room);
+    ssize_t received = stream_receive(stream, inbox->blob->bytes + inbox->end, room);
     if (received > 0)
         inbox->end += (size_t)received;
     if (!inbox->is_private)

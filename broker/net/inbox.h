@@ -1,7 +1,6 @@
 /* Cuts what a socket receives into size-prefixed frames. All zeroes is an empty inbox. */
 #pragma once
-#include "net/net.h"
-#include "os/socket.h"
+#include "net/stream.h"
 
 /* Without its size prefix. Whoever keeps it takes a reference to owner. */
 struct frame {
@@ -20,7 +19,7 @@ struct inbox {
 
 /* Receives once. The inbox must hold no whole frame, and the size of a partial one must have been
  * checked. Returns the bytes received, 0 if the peer has closed, or a negative errno. */
-ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct socket *socket);
+ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct stream *stream);
 
 /* The size that the next frame claims, once its prefix is here. */
 bool inbox_next_size(const struct inbox *inbox, int32_t *size);

@@ -56,7 +56,7 @@ static bool is_small(struct piece piece)
 }
 
 /* Joins the small pieces that come next, and sends them at once. */
-static ssize_t send_joined(struct outbox *outbox, struct net *net, struct socket *socket)
+static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream *stream)
 {
     if (!net->staging)
         net->staging = xmalloc(STAGING_BYTES);
@@ -77,27 +77,27 @@ static ssize_t send_joined(struct outbox *outbox, struct net *net, struct socket
         advance(&outbox->chain, &at, piece.len);
         piece = piece_at(&outbox->chain, at);
     }
-    return socket_send(socket, net->staging, len, piece.len != 0);
+    return stream_send(stream, net->staging, len, piece.len != 0);
 }
 
-static ssize_t send_some(struct outbox *outbox, struct net *net, struct socket *socket,
+static ssize_t send_some(struct outbox *outbox, struct net *net, struct stream *stream,
                          struct piece piece)
 {
     bool ranges_left = outbox->sent.splice < outbox->chain.splices.count;
     if (ranges_left && is_small(piece))
-        return send_joined(outbox, net, socket);
+        return send_joined(outbox, net, stream);
     if (piece.memory)
-        return socket_send(socket, piece.memory, piece.len, ranges_left);
+        return stream_send(stream, piece.memory, piece.len, ranges_left);
 
     outbox->lent_pages = true;
-    ssize_t sent = socket_send_file(socket, piece.fd, piece.position, piece.len);
+    ssize_t sent = stream_send_file(stream, piece.fd, piece.position, piece.len);
     return sent ? sent : -EIO;
 }
 
-int outbox_flush(struct outbox *outbox, struct net *net, struct socket *socket)
+int outbox_flush(struct outbox *outbox, struct net *net, struct stream *stream)
 {
     for (struct piece piece; (piece = piece_at(&outbox->chain, outbox->sent)).len;) {
-        ssize_t sent = send_some(outbox, net, socket, piece);
+        ssize_t sent = send_some(outbox, net, stream, piece);
         if (sent < 0)
             return (int)sent;
         advance(&outbox->chain, &outbox->sent, (size_t)sent);

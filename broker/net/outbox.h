@@ -1,7 +1,6 @@
 /* Sends a chain, over as many turns as the socket needs. All zeroes is an empty outbox. */
 #pragma once
-#include "net/net.h"
-#include "os/socket.h"
+#include "net/stream.h"
 #include "wire/base/chain.h"
 
 struct outbox_position {
@@ -17,7 +16,7 @@ struct outbox {
 };
 
 /* Returns 0 once all is sent and released, -EAGAIN, or why the connection must close. */
-int outbox_flush(struct outbox *outbox, struct net *net, struct socket *socket);
+int outbox_flush(struct outbox *outbox, struct net *net, struct stream *stream);
 
 /* Whether a change to a file could still alter what the peer receives. */
 static inline bool outbox_depends_on_files(const struct outbox *outbox)

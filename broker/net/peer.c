@@ -22,7 +22,7 @@ struct peer {
     int port;
     char *client_id;
 
-    struct socket *socket; /* NULL between connections. */
+    struct stream *stream; /* NULL between connections. */
     bool connected;
     int64_t connect_deadline_ms;
     struct inbox inbox;
@@ -42,11 +42,11 @@ struct peer {
 static void disconnect(struct peer *peer)
 {
     /* A reset, so that a request that was given up on is not delivered later. */
-    if (peer->socket && list_empty(&peer->calls))
-        socket_close(peer->socket);
-    else if (peer->socket)
-        socket_reset(peer->socket);
-    peer->socket = NULL;
+    if (peer->stream && list_empty(&peer->calls))
+        stream_close(peer->stream);
+    else if (peer->stream)
+        stream_reset(peer->stream);
+    peer->stream = NULL;
     peer->connected = false;
     inbox_free(&peer->inbox);
     outbox_free(&peer->outbox);
@@ -128,7 +128,7 @@ static int complete_call(struct peer *peer, struct frame frame)
 
 static int receive(struct peer *peer)
 {
-    ssize_t received = inbox_receive(&peer->inbox, peer->net, peer->socket);
+    ssize_t received = inbox_receive(&peer->inbox, peer->net, peer->stream);
     if (received <= 0 && received != -EAGAIN)
         return received ? (int)received : -ECONNRESET;
 
@@ -146,11 +146,11 @@ static int receive(struct peer *peer)
 static void flush(void *arg)
 {
     struct peer *peer = arg;
-    int err = outbox_flush(&peer->outbox, peer->net, peer->socket);
+    int err = outbox_flush(&peer->outbox, peer->net, peer->stream);
     if (err && err != -EAGAIN)
         fail(peer, err == -EPIPE ? -ECONNRESET : err);
     else
-        socket_want(peer->socket, SOCKET_READABLE | (err ? SOCKET_WRITABLE : 0));
+        stream_want(peer->stream, SOCKET_READABLE | (err ? SOCKET_WRITABLE : 0));
 }
 
 static void on_ready(void *arg, unsigned ready)
@@ -158,7 +158,7 @@ static void on_ready(void *arg, unsigned ready)
     struct peer *peer = arg;
     int err = 0;
     if (!peer->connected && ready & SOCKET_BROKEN) {
-        err = socket_error(peer->socket);
+        err = stream_error(peer->stream);
         fail(peer, err ? err : -ECONNRESET);
         return;
     }
@@ -220,10 +220,10 @@ void peer_send(struct peer *peer, int16_t api_key, int16_t version, const void *
 
     if (peer->connected) {
         task_defer(&peer->flush);
-    } else if (!peer->socket) {
-        peer->socket = socket_connect(os, peer->host, peer->port);
-        socket_on_ready(peer->socket, on_ready, peer);
-        socket_want(peer->socket, SOCKET_WRITABLE);
+    } else if (!peer->stream) {
+        peer->stream = stream_connect(peer->net, peer->host, peer->port);
+        stream_on_ready(peer->stream, on_ready, peer);
+        stream_want(peer->stream, SOCKET_WRITABLE);
         peer->connect_deadline_ms = add_saturating(os->now_ms, peer->net->connect_timeout_ms);
     }
     if (!timer_running(&peer->deadline))
