@@ -103,13 +103,13 @@ def test_a_change_reaches_every_broker(cluster):
     wait_for_produce(cluster[3], topic, Error.MESSAGE_TOO_LARGE, 2)
 
 
-def test_a_quota_in_zookeeper_is_said_to_be_ignored(solo):
-    write_and_announce(solo, "clients/batch", node({"producer_byte_rate": "1"}))
-    solo[1].wait_log("WARN.*/config/clients/batch is ignored")
+def test_a_quota_on_an_address_is_said_to_be_ignored(solo):
+    write_and_announce(solo, "ips/127.0.0.9", node({"connection_creation_rate": "1"}))
+    solo[1].wait_log("WARN.*/config/ips/127.0.0.9 is ignored")
 
     solo[1].restart()
 
-    solo[1].wait_log("WARN.*/config/clients is ignored")
+    solo[1].wait_log("WARN.*/config/ips is ignored")
 
 
 def test_edits_that_race_all_count(module_solo, topic):

@@ -56,6 +56,13 @@ static void stored(void *arg, const struct zk_result *result)
         config_write_start(write);
 }
 
+static void ensure_parent(struct zk_scope *scope, const char *path)
+{
+    char *parent = slice_dup((struct slice){path, (size_t)(strrchr(path, '/') - path)});
+    zk_ensure_path(scope, parent, NULL, NULL);
+    free(parent);
+}
+
 static void store(struct config_write *write, struct zk_scope *scope,
                   const struct zk_result *current, const struct overrides *settings)
 {
@@ -69,8 +76,11 @@ static void store(struct config_write *write, struct zk_scope *scope,
                             arena_printf(&arena, ZK_TOPICS "/%.*s", SLICE_ARGS(write->topic)).data,
                             .version = ZK_ANY_VERSION},
     };
+    /* As in Kafka, a user or client id loses its znode with its last setting. */
     if (current->error)
-        zk_ensure_path(scope, write->topic.data ? ZK_TOPIC_CONFIGS : ZK_BROKER_CONFIGS, NULL, NULL);
+        ensure_parent(scope, write->path);
+    else if (write->edit && settings->entries.count == 0 && current->stat.child_count == 0)
+        ops[OP_STORE] = (struct zk_op){ZK_DELETE, write->path, .version = current->stat.version};
     if (ops[OP_STORE].data.len > LARGEST_NODE_BYTES)
         write->done(write->arg, KAFKA_INVALID_REQUEST, "The settings are too large for ZooKeeper.");
     else
@@ -78,9 +88,23 @@ static void store(struct config_write *write, struct zk_scope *scope,
     arena_free(&arena);
 }
 
+static enum kafka_error edit_client(const struct config_write *write,
+                                    const struct zk_result *current, struct overrides *settings,
+                                    struct problem *problem)
+{
+    if (current->error || zk_config_decode(current->data, settings, problem))
+        return write->edit(write->arg, settings, problem);
+    /* The reader's own words may quote a credential. */
+    problem_set(problem, "%s does not hold settings in Kafka's format. Correct it, or delete it.",
+                write->path);
+    return KAFKA_INVALID_CONFIG;
+}
+
 static enum kafka_error edit(const struct config_write *write, const struct zk_result *current,
                              struct overrides *settings, struct problem *problem)
 {
+    if (write->edit)
+        return edit_client(write, current, settings, problem);
     struct problem why;
     if (!current->error && !write->edits.replace_all &&
         !zk_config_decode(current->data, settings, &why)) {
@@ -110,7 +134,7 @@ static void current_read(void *arg, const struct zk_result *current)
     enum kafka_error error = edit(write, current, &settings, &problem);
     if (error)
         write->done(write->arg, error, problem.text);
-    else if (write->validate_only)
+    else if (write->validate_only || (write->edit && current->error && !settings.entries.count))
         succeed(write);
     else
         store(write, scope, current, &settings);

@@ -1,5 +1,6 @@
-/* Changes one topic's or broker's settings in ZooKeeper. The new settings and their notification
- * are written together, and only if nobody else has written meanwhile. State thread only. */
+/* Changes the settings of one topic, broker, user or client id in ZooKeeper. The new settings and
+ * their notification are written together, and only if nobody else has written meanwhile. State
+ * thread only. */
 #pragma once
 #include "cluster/live_config.h"
 #include "config/edit.h"
@@ -7,14 +8,20 @@
 /* message is NULL on success. */
 typedef void config_written_cb(void *arg, enum kafka_error error, const char *message);
 
+/* Changes the settings as last read. It may run again, even on its own outcome if the answer to a
+ * write was lost. */
+typedef enum kafka_error config_edit_cb(void *arg, struct overrides *settings,
+                                        struct problem *problem);
+
 /* The caller keeps it, and all that it points to, until done has run. */
 struct config_write {
     struct live_config *live;
     const struct broker_config *config;
     const char *path;
-    struct slice topic;      /* Null for a broker's settings. */
+    struct slice topic;      /* Null but for a topic's settings. */
     enum config_layer layer; /* Of a broker's settings. */
     struct config_edits edits;
+    config_edit_cb *edit; /* For a user or client id, in place of the three above. */
     bool validate_only;
     config_written_cb *done;
     void *arg;

@@ -1,5 +1,6 @@
 #include "cluster/live_config.h"
 
+#include "cluster/client_configs.h"
 #include "cluster/config_changes.h"
 #include "config/dynamic.h"
 #include "config/table.h"
@@ -10,7 +11,7 @@
 #include "zk/configs.h"
 
 #define CLEANUP_HELD "Nothing is deleted or compacted until that is corrected."
-#define NO_QUOTAS "is ignored: this broker has no quotas or users"
+#define NO_QUOTAS "is ignored: this broker has no quotas of that kind"
 
 /* Stand in for the zxid of a znode's last change. */
 enum {
@@ -36,6 +37,7 @@ struct live_config {
     bool disconnected;
     struct config_changes *changes;
     struct map topics;
+    struct client_configs clients;
     int64_t layer_zxids[CONFIG_LAYERS];
     struct list observers;
     os_cb *loaded; /* NULL once it has run. */
@@ -205,6 +207,11 @@ static const char *child_of(const char *parent, const char *path)
     return strncmp(path, parent, len) == 0 && path[len] == '/' ? path + len + 1 : NULL;
 }
 
+static bool is_client_config(const char *path)
+{
+    return child_of(ZK_USER_CONFIGS, path) || child_of(ZK_CLIENT_CONFIGS, path);
+}
+
 static void apply(struct live_config *live, const struct zk_result *result)
 {
     const char *topic = child_of(ZK_TOPIC_CONFIGS, result->path);
@@ -216,6 +223,8 @@ static void apply(struct live_config *live, const struct zk_result *result)
         apply_layer(live, LAYER_CLUSTER, result);
     else if (broker && slice_to_i32(slice_from(broker), &id) && id == live->config->broker_id)
         apply_layer(live, LAYER_BROKER, result);
+    else if (is_client_config(result->path))
+        client_configs_apply(&live->clients, live->os, result);
 }
 
 static void pass_release(struct pass *pass)
@@ -260,17 +269,33 @@ static void pass_read_topic(struct pass *pass, struct slice topic)
     arena_free(&arena);
 }
 
-static void topics_listed(void *arg, const struct zk_result *result)
+static void entities_listed(void *arg, const struct zk_result *result)
 {
     struct pass *pass = arg;
     if (result->error == ZK_SESSION_ENDED)
-        pass_call(pass, ZK_CHILDREN, result->path, topics_listed);
+        pass_call(pass, ZK_CHILDREN, result->path, entities_listed);
     else if (result->error && result->error != ZK_NO_NODE && result->error != ZK_ABANDONED)
         note_error(pass->live->os, "cannot list %s: %s", result->path,
                    zk_error_text(result->error));
-    for (size_t i = 0; i < result->child_count; i++)
-        pass_read_topic(pass, slice_from(result->children[i]));
+    for (size_t i = 0; i < result->child_count; i++) {
+        struct arena arena = {0};
+        const char *path = arena_printf(&arena, "%s/%s", result->path, result->children[i]).data;
+        pass_call(pass, ZK_GET, path, entity_read);
+        if (strcmp(result->path, ZK_USER_CONFIGS) == 0)
+            pass_call(pass, ZK_CHILDREN, arena_printf(&arena, "%s" ZK_CLIENTS_OF_USER, path).data,
+                      entities_listed);
+        arena_free(&arena);
+    }
     pass_release(pass);
+}
+
+/* The known ones are read too, as a listing does not show which have gone. */
+static void pass_read_clients(struct pass *pass)
+{
+    MAP_EACH (known, &pass->live->clients.by_path, struct client_config)
+        pass_call(pass, ZK_GET, known->path, entity_read);
+    pass_call(pass, ZK_CHILDREN, ZK_USER_CONFIGS, entities_listed);
+    pass_call(pass, ZK_CHILDREN, ZK_CLIENT_CONFIGS, entities_listed);
 }
 
 /* Begins with a sync, as this session's server may trail the one that took the change. */
@@ -303,10 +328,10 @@ static void read_all(struct live_config *live)
     struct pass *pass = pass_begin((struct pass){live, .done = all_read, .arg = live});
     pass_call(pass, ZK_GET, ZK_CLUSTER_CONFIG, entity_read);
     pass_call(pass, ZK_GET, zk_broker_config_path(&arena, live->config->broker_id), entity_read);
-    pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, topics_listed);
-    static const char *const foreign[] = {"/config/clients", "/config/ips", "/config/users"};
-    for (size_t i = 0; live->loaded && i < COUNT_OF(foreign); i++)
-        zk_read(live->scope, ZK_CHILDREN, foreign[i], false, foreign_entities_listed, live);
+    pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, entities_listed);
+    pass_read_clients(pass);
+    if (live->loaded)
+        zk_read(live->scope, ZK_CHILDREN, "/config/ips", false, foreign_entities_listed, live);
     arena_free(&arena);
 }
 
@@ -315,7 +340,8 @@ static void entity_changed(void *arg, const char *path)
     struct live_config *live = arg;
     if (!path)
         read_all(live);
-    else if (child_of(ZK_TOPIC_CONFIGS, path) || child_of(ZK_BROKER_CONFIGS, path))
+    else if (child_of(ZK_TOPIC_CONFIGS, path) || child_of(ZK_BROKER_CONFIGS, path) ||
+             is_client_config(path))
         pass_call(pass_begin((struct pass){.live = live}), ZK_GET, path, entity_read);
     else
         note_warn(live->os, "the change of %s " NO_QUOTAS, path);
@@ -386,6 +412,16 @@ const struct overrides *live_config_own(const struct live_config *live, struct s
     return entry ? &entry->own : NULL;
 }
 
+struct client_configs *live_config_clients(struct live_config *live)
+{
+    return &live->clients;
+}
+
+void live_config_reread_clients(struct live_config *live, os_cb *done, void *arg)
+{
+    pass_read_clients(pass_begin((struct pass){live, .for_request = true, done, arg}));
+}
+
 struct zk_scope *live_config_scope(const struct live_config *live)
 {
     return live->request_scope;
@@ -430,5 +466,6 @@ void live_config_free(struct live_config *live)
     MAP_EACH (topic, &live->topics, struct live_topic)
         topic_free(topic);
     map_free(&live->topics);
+    client_configs_free(&live->clients);
     free(live);
 }

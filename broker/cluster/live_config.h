@@ -1,9 +1,11 @@
-/* The settings kept in ZooKeeper, followed as they change: each topic's, and the dynamic ones of
- * brokers, which are applied to the broker's config in place. State thread only. */
+/* The settings kept in ZooKeeper, followed as they change: those of topics, users and client ids,
+ * and the dynamic ones of brokers, which are applied to the broker's config in place. State thread
+ * only. */
 #pragma once
 #include "config/config.h"
 #include "zk/client.h"
 
+struct client_configs;
 struct live_config;
 
 struct live_config_observer {
@@ -37,6 +39,12 @@ void live_config_reread(struct live_config *live, const char *const *paths, size
 
 /* The usable ones of a topic's own settings. NULL if they have never been read. */
 const struct overrides *live_config_own(const struct live_config *live, struct slice topic);
+
+/* Lasts as long as live. */
+struct client_configs *live_config_clients(struct live_config *live);
+
+/* As live_config_reread(), of every user and client id. */
+void live_config_reread_clients(struct live_config *live, os_cb *done, void *arg);
 
 /* For the calls of requests. It is closed, and NULL, after a stop and while ZooKeeper has been out
  * of reach for so long that no client should wait for it. */
