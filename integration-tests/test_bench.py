@@ -16,14 +16,14 @@ pytestmark = pytest.mark.slow
 def test_the_load_fails_on_records_that_it_did_not_write(solo, capfd):
     topic = solo.create_topic("loaded")
     run_load(solo, topic, batches=20)
-    run_load(solo, topic, batches=20, write=0)
+    run_load(solo, topic, batches=20, writers=0)
 
     with pytest.raises(AssertionError, match="the load failed"):
-        run_load(solo, topic, batches=20, write=0, value_bytes=99)
+        run_load(solo, topic, batches=20, writers=0, value_bytes=99)
     assert "batch 0 of partition 0 is not what was written" in capfd.readouterr().err
 
     with pytest.raises(AssertionError, match="the load failed"):
-        run_load(solo, topic, batches=1, read=0)
+        run_load(solo, topic, batches=1, readers=0)
     assert "batch 0 of partition 0 was stored at offset 20" in capfd.readouterr().err
 
 

@@ -50,15 +50,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="for every sample")
     parser.add_argument("--warm-up", type=float, default=900, help="seconds at most, for Kafka")
     arguments = parser.parse_args()
-    arguments.names = arguments.names or NAMES
+    if not kafka_home() and (arguments.broker == KAFKA or "kafka-tools" in arguments.names):
+        parser.error("set KAFKA_HOME to an unpacked Apache Kafka 3.9")
+    arguments.names = arguments.names or [n for n in NAMES if n != "kafka-tools" or kafka_home()]
     for name in set(arguments.names) - set(NAMES):
         parser.error(f"there is no scenario {name}; choose from {', '.join(NAMES)}")
     if arguments.scale <= 0 or (arguments.rounds is not None and arguments.rounds < 1):
         parser.error("--scale and --rounds must be above 0")
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a folder")
-    if arguments.broker == KAFKA and not kafka_home():
-        parser.error("set KAFKA_HOME to an unpacked Apache Kafka 3.9")
     return arguments
 
 

@@ -74,6 +74,13 @@ def create_topics(controller: Broker, names: list[str], partitions: int) -> bool
     return errors == {Error.NONE}
 
 
+def await_leaders(cluster: Cluster, topic: str, count: int) -> None:
+    def knows_all(broker: Broker) -> bool:
+        return sum(p.topic == topic and p.leader >= 0 for p in placements(broker)) == count
+
+    seconds_until(lambda: all(map(knows_all, cluster.live)))
+
+
 def write_everywhere(cluster: Cluster, count: int) -> None:
     """Returns once that many partitions have each acknowledged a write."""
     written: set[tuple[str, int]] = set()

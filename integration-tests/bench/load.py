@@ -26,6 +26,8 @@ class Tally:
     pause_ms: float
     p50_ms: float
     p99_ms: float
+    read_p50_ms: float  # Until a reader has the batch.
+    read_p99_ms: float
 
 
 class Load:

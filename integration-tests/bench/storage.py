@@ -57,7 +57,13 @@ def _write_each_key_twice(stage: Stage, cluster: Cluster, broker: Broker, keys: 
     cluster.create_topic("keyed", settings=settings, assignment=[[broker.id]])
     batches = 2 * keys // _KEYED_BATCH_RECORDS
     run_load(
-        cluster, "keyed", batches, records=_KEYED_BATCH_RECORDS, value_bytes=20, keys=keys, read=0
+        cluster,
+        "keyed",
+        batches,
+        records=_KEYED_BATCH_RECORDS,
+        value_bytes=20,
+        keys=keys,
+        readers=0,
     )
 
 
@@ -94,7 +100,7 @@ def storage(stage: Stage) -> Samples:
         broker = cluster.others(cluster.controller())[0]
         alone = [[broker.id]] * _BULK["partitions"]
         cluster.create_topic("bulk", assignment=alone, settings={"min.insync.replicas": 1})
-        run_load(cluster, "bulk", batches, read=0, **_BULK)
+        run_load(cluster, "bulk", batches, readers=0, **_BULK)
         _write_each_key_twice(stage, cluster, broker, keys)
         for _ in stage.rounds(5):
             seconds = _clean_start(broker, batches * _BULK["records"])
@@ -113,7 +119,7 @@ def storage(stage: Stage) -> Samples:
                 probe,
                 f"Reading {stored} cold",
                 quiet,
-                lambda: run_load(cluster, "bulk", batches, write=0, **_BULK),
+                lambda: run_load(cluster, "bulk", batches, writers=0, **_BULK),
             )
 
             title, before = f"Compacting {keys:,} keys", memory_mib(broker)

@@ -34,11 +34,11 @@ static void note_leaders(struct load *load, const struct metadata_response *meta
     }
 }
 
-static bool reopen(struct link *link, struct partition *partition,
-                   void (*start)(struct partition *))
+static bool reopen(struct link *link)
 {
-    if (link->fd < 0 && partition->leader_port && link_connect(link, partition->leader_port))
-        start(partition);
+    int port = link->partition->leader_port;
+    if (link->fd < 0 && port && link_connect(link, port))
+        link->handler->on_open(link);
     return link->fd >= 0;
 }
 
@@ -52,8 +52,10 @@ static void on_metadata(struct link *link, struct slice frame)
 
     bool all_open = true;
     PARTITIONS_EACH (p, load) {
-        all_open &= !load->options.write || reopen(&p->writer, p, writer_send);
-        all_open &= !load->options.read || reopen(&p->reader, p, reader_fetch);
+        WRITERS_EACH (w, p, load)
+            all_open &= reopen(&w->link);
+        READERS_EACH (r, p, load)
+            all_open &= reopen(&r->link);
     }
     if (all_open)
         load->refresh_due_ns = 0;
@@ -66,10 +68,10 @@ static void on_guide_lost(struct link *link)
 
 void leaders_init(struct load *load)
 {
+    static const struct link_handler handler = {.on_frame = on_metadata, .on_lost = on_guide_lost};
     load->guides = xcalloc(load->options.ports.count, sizeof *load->guides);
     for (size_t i = 0; i < load->options.ports.count; i++)
-        link_init(&load->guides[i].link, load,
-                  (struct link_handler){.on_frame = on_metadata, .on_lost = on_guide_lost});
+        link_init(&load->guides[i].link, load, NULL, &handler);
     leaders_seek(load);
 }
 
@@ -98,7 +100,7 @@ void leaders_tick(struct load *load)
     }
 }
 
-void leaders_blame(struct link *link, const struct partition *partition, int16_t error)
+void leaders_blame(struct link *link, int16_t error)
 {
     switch (error) {
     case KAFKA_UNKNOWN_TOPIC_OR_PARTITION:
@@ -111,6 +113,6 @@ void leaders_blame(struct link *link, const struct partition *partition, int16_t
         link_fail(link);
         break;
     default:
-        die("partition %d answered %s", partition->index, kafka_error_name(error));
+        die("partition %d answered %s", link->partition->index, kafka_error_name(error));
     }
 }

@@ -1,6 +1,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -10,9 +11,10 @@ enum {
     LEAST_ROOM_BYTES = 64 * 1024
 };
 
-void link_init(struct link *link, struct load *load, struct link_handler handler)
+void link_init(struct link *link, struct load *load, struct partition *partition,
+               const struct link_handler *handler)
 {
-    *link = (struct link){.fd = -1, .handler = handler, .load = load};
+    *link = (struct link){.fd = -1, .handler = handler, .load = load, .partition = partition};
 }
 
 static void watch(struct link *link, int operation, bool for_room)
@@ -40,35 +42,45 @@ bool link_connect(struct link *link, int port)
     }
     link->fd = fd;
     link->input.len = 0;
+    if (link->load->tls_context)
+        link_tls_start(link);
     watch(link, EPOLL_CTL_ADD, false);
     return true;
 }
 
 void link_fail(struct link *link)
 {
+    SSL_free(link->tls);
+    link->tls = NULL;
     close(link->fd);
     link->fd = -1;
-    link->handler.on_lost(link);
+    link->handler->on_lost(link);
+}
+
+static bool receive_plain(struct link *link)
+{
+    struct buf *input = &link->input;
+    char *room = buf_reserve(input, LEAST_ROOM_BYTES);
+    ssize_t received = recv(link->fd, room, input->capacity - input->len, MSG_DONTWAIT);
+    if (received > 0)
+        input->len += (size_t)received;
+    return received > 0 || (received < 0 && errno == EAGAIN);
 }
 
 static void receive(struct link *link)
 {
     struct buf *input = &link->input;
-    char *room = buf_reserve(input, LEAST_ROOM_BYTES);
-    ssize_t received = recv(link->fd, room, input->capacity - input->len, MSG_DONTWAIT);
-    if (received <= 0) {
-        if (received == 0 || errno != EAGAIN)
-            link_fail(link);
+    if (!(link->tls ? link_tls_receive(link) : receive_plain(link))) {
+        link_fail(link);
         return;
     }
-    input->len += (size_t)received;
 
     struct slice rest = buf_slice(input);
     while (link->fd >= 0 && rest.len >= FRAME_PREFIX_BYTES) {
         size_t size = (uint32_t)load_i32(rest.data);
         if (rest.len - FRAME_PREFIX_BYTES < size)
             break;
-        link->handler.on_frame(link, (struct slice){rest.data + FRAME_PREFIX_BYTES, size});
+        link->handler->on_frame(link, (struct slice){rest.data + FRAME_PREFIX_BYTES, size});
         rest = slice_skip(rest, FRAME_PREFIX_BYTES + size);
     }
     if (rest.len < input->len)
@@ -76,12 +88,23 @@ static void receive(struct link *link)
     input->len = rest.len;
 }
 
+static void flush_sealed(struct link *link)
+{
+    ssize_t unsent = link_tls_flush(link);
+    if (unsent < 0)
+        link_fail(link);
+    else if (link->awaits_room != (unsent > 0))
+        watch(link, EPOLL_CTL_MOD, unsent > 0);
+}
+
 void link_serve(struct link *link, uint32_t events)
 {
     if (link->fd >= 0 && (events & ~EPOLLOUT))
         receive(link);
-    if (link->fd >= 0 && link->handler.on_room)
-        link->handler.on_room(link);
+    if (link->tls && (events & EPOLLOUT))
+        flush_sealed(link);
+    if (link->fd >= 0 && link->handler->on_room)
+        link->handler->on_room(link);
 }
 
 size_t link_write(struct link *link, struct iovec *pieces, size_t count)
@@ -89,6 +112,11 @@ size_t link_write(struct link *link, struct iovec *pieces, size_t count)
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += pieces[i].iov_len;
+    if (link->tls) {
+        link_tls_seal(link, pieces, count);
+        flush_sealed(link);
+        return link->fd >= 0 ? total : 0;
+    }
     struct msghdr message = {.msg_iov = pieces, .msg_iovlen = count};
     ssize_t sent = sendmsg(link->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) {

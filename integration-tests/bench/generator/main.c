@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,8 +33,9 @@ static void set_option(struct options *o, const char *argument)
         {"records", &o->records}, {"value_bytes", &o->value_bytes},
         {"rate", &o->rate},       {"timestamp_ms", &o->timestamp_ms},
         {"batches", &o->batches}, {"producer_id", &o->producer_id},
-        {"keys", &o->keys},       {"write", &o->write},
-        {"read", &o->read},
+        {"keys", &o->keys},       {"writers", &o->writers},
+        {"readers", &o->readers}, {"codec", &o->codec},
+        {"tls", &o->tls},
     };
     struct slice value = slice_from(argument);
     struct slice name;
@@ -58,8 +60,8 @@ static struct options parse_options(char **arguments)
         .records = 1,
         .value_bytes = 100,
         .producer_id = NO_PRODUCER_ID,
-        .write = true,
-        .read = true,
+        .writers = 1,
+        .readers = 1,
     };
     for (; *arguments; arguments++)
         set_option(&options, *arguments);
@@ -81,11 +83,28 @@ static int compare_i64(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static double percentile_ms(const struct tally *tally, size_t percent)
+/* Ends the list. */
+static void print_percentiles(const char *name, delays *ns)
 {
-    size_t count = tally->latencies_ns.count;
-    size_t rank = count * percent / 100;
-    return count ? (double)tally->latencies_ns.items[rank] / 1e6 : 0;
+    if (ns->count)
+        qsort(ns->items, ns->count, sizeof *ns->items, compare_i64);
+    const size_t percents[] = {50, 99};
+    for (size_t i = 0; i < COUNT_OF(percents); i++) {
+        size_t rank = ns->count * percents[i] / 100;
+        printf(", \"%sp%zu_ms\": %.4f", name, percents[i],
+               ns->count ? (double)ns->items[rank] / 1e6 : 0);
+    }
+    VEC_FREE(ns);
+}
+
+/* Of the batches that are or will be there, those that the slowest reader lacks. */
+static int64_t count_unread(const struct load *load, const struct partition *p)
+{
+    int64_t written = load->options.writers ? p->acknowledged : load->options.batches;
+    int64_t unread = 0;
+    READERS_EACH (r, p, load)
+        unread = max_i64(unread, written - r->read);
+    return unread;
 }
 
 static void report(struct load *load)
@@ -95,22 +114,20 @@ static void report(struct load *load)
     int64_t unread = 0;
     PARTITIONS_EACH (p, load) {
         silence_ns = max_i64(silence_ns, load->now_ns - p->last_acknowledged_ns);
-        unread += max_i64(p->acknowledged - p->read, 0);
+        unread += count_unread(load, p);
         if (p->acknowledged)
             tally->longest_pause_ns =
                 max_i64(tally->longest_pause_ns, load->now_ns - p->last_acknowledged_ns);
     }
-    if (tally->latencies_ns.count)
-        qsort(tally->latencies_ns.items, tally->latencies_ns.count, sizeof(int64_t), compare_i64);
     printf("{\"seconds\": %.6f, \"batches\": %" PRId64 ", \"unread\": %" PRId64
-           ", \"silence_ms\": %.3f"
-           ", \"pause_ms\": %.3f, \"p50_ms\": %.4f, \"p99_ms\": %.4f}\n",
+           ", \"silence_ms\": %.3f, \"pause_ms\": %.3f",
            (double)(load->now_ns - tally->since_ns) / NS_PER_SECOND, tally->batches, unread,
-           (double)silence_ns / 1e6, (double)tally->longest_pause_ns / 1e6,
-           percentile_ms(tally, 50), percentile_ms(tally, 99));
+           (double)silence_ns / 1e6, (double)tally->longest_pause_ns / 1e6);
+    print_percentiles("", &tally->acknowledged_ns);
+    print_percentiles("read_", &tally->read_ns);
+    printf("}\n");
     if (fflush(stdout))
         die("cannot report: %s", strerror(errno));
-    VEC_FREE(&tally->latencies_ns);
     *tally = (struct tally){.since_ns = load->now_ns};
 }
 
@@ -127,12 +144,13 @@ static void serve_input(struct load *load)
 
 static bool is_done(const struct load *load)
 {
-    const struct options *options = &load->options;
     if (!load->input_ended)
         return false;
     PARTITIONS_EACH (p, load) {
-        int64_t written = options->write ? p->acknowledged : options->batches;
-        if ((options->write && !writer_is_done(p)) || (options->read && p->read < written))
+        WRITERS_EACH (w, p, load)
+            if (!writer_is_done(w))
+                return false;
+        if (count_unread(load, p))
             return false;
     }
     return true;
@@ -144,9 +162,13 @@ static int64_t keep_schedule(struct load *load)
     leaders_tick(load);
     int64_t next_ns = INT64_MAX;
     PARTITIONS_EACH (p, load) {
-        if (writer_due_ns(p) <= load->now_ns)
-            writer_send(p);
-        next_ns = min_i64(next_ns, writer_due_ns(p));
+        if (!load->options.rate)
+            break;
+        WRITERS_EACH (w, p, load) {
+            if (writer_due_ns(w) <= load->now_ns)
+                writer_send(w);
+            next_ns = min_i64(next_ns, writer_due_ns(w));
+        }
     }
     return load->refresh_due_ns ? min_i64(next_ns, load->refresh_due_ns) : next_ns;
 }
@@ -189,13 +211,17 @@ int main(int argc UNUSED, char **argv)
     load.epoll_fd = epoll_create1(0);
     if (load.epoll_fd < 0)
         die("epoll_create1: %s", strerror(errno));
+    struct rlimit files;
+    INVARIANT(getrlimit(RLIMIT_NOFILE, &files) == 0);
+    (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    load.tls_context = load.options.tls ? link_tls_context() : NULL;
     payload_init(&load);
     load.now_ns = load.tally.since_ns = clock_ns();
     load.partitions = xcalloc((size_t)load.options.partitions, sizeof *load.partitions);
     PARTITIONS_EACH (p, &load) {
         p->index = (int32_t)(p - load.partitions);
-        writer_init(p, &load);
-        reader_init(p, &load);
+        writers_init(p, &load);
+        readers_init(p, &load);
     }
     leaders_init(&load);
     run(&load);

@@ -9,12 +9,13 @@ enum {
     PARTITION_MAX_BYTES = 1024 * 1024,
 };
 
-void reader_fetch(struct partition *p)
+static void fetch(struct link *link)
 {
-    const struct options *options = &p->reader.load->options;
+    const struct reader *r = CONTAINER_OF(link, struct reader, link);
+    const struct options *options = &link->load->options;
     struct fetch_request_partition partition = fetch_request_partition_defaults;
-    partition.partition = p->index;
-    partition.fetch_offset = p->read * options->records;
+    partition.partition = link->partition->index;
+    partition.fetch_offset = r->read * options->records;
     partition.partition_max_bytes = PARTITION_MAX_BYTES;
     struct fetch_request_topic topic = {
         .topic = slice_from(options->topic),
@@ -26,32 +27,34 @@ void reader_fetch(struct partition *p)
     request.min_bytes = 1;
     request.topics = &topic;
     request.topics_count = 1;
-    link_request(&p->reader, API_FETCH, FETCH_VERSION, &request);
+    link_request(link, API_FETCH, FETCH_VERSION, &request);
 }
 
-static void check_batches(struct partition *p, struct slice batches)
+static void check_batches(struct reader *r, struct slice batches)
 {
-    const struct load *load = p->reader.load;
+    struct load *load = r->link.load;
+    const struct partition *p = r->link.partition;
     struct batch_header header;
     enum batch_state state;
     while ((state = batch_peek(batches, &header)) == BATCH_WHOLE) {
-        struct batch sent = payload_batch(load, p->read);
+        struct batch sent = payload_batch(load, r->read);
         struct slice stored = {batches.data, header.size};
-        if (header.base_offset != p->read * load->options.records ||
+        if (header.base_offset != r->read * load->options.records ||
             !slice_equal(slice_skip(stored, BATCH_AT_MAGIC),
                          slice_skip(batch_bytes(sent), BATCH_AT_MAGIC)))
-            die("batch %" PRId64 " of partition %d is not what was written", p->read, p->index);
+            die("batch %" PRId64 " of partition %d is not what was written", r->read, p->index);
         blob_unref(sent.owner);
-        p->read++;
+        if (load->options.rate && load->options.writers == 1 && r->read && p->acknowledged)
+            VEC_PUSH(&load->tally.read_ns, load->now_ns - writer_scheduled_ns(p->writers, r->read));
+        r->read++;
         batches = slice_skip(batches, header.size);
     }
     if (state == BATCH_MALFORMED)
-        die("batch %" PRId64 " of partition %d is malformed", p->read, p->index);
+        die("batch %" PRId64 " of partition %d is malformed", r->read, p->index);
 }
 
 static void on_response(struct link *link, struct slice frame)
 {
-    struct partition *p = CONTAINER_OF(link, struct partition, reader);
     uint64_t scratch[128];
     struct arena arena;
     arena_init(&arena, scratch, sizeof scratch);
@@ -61,10 +64,10 @@ static void on_response(struct link *link, struct slice frame)
         die("a Fetch response is not about one partition");
     const struct fetch_response_partition *answer = response->responses->partitions;
     if (answer->error_code) {
-        leaders_blame(link, p, answer->error_code);
+        leaders_blame(link, answer->error_code);
     } else {
-        check_batches(p, answer->records.bytes);
-        reader_fetch(p);
+        check_batches(CONTAINER_OF(link, struct reader, link), answer->records.bytes);
+        fetch(link);
     }
     arena_free(&arena);
 }
@@ -74,7 +77,11 @@ static void on_lost(struct link *link)
     leaders_seek(link->load);
 }
 
-void reader_init(struct partition *p, struct load *load)
+void readers_init(struct partition *p, struct load *load)
 {
-    link_init(&p->reader, load, (struct link_handler){.on_frame = on_response, .on_lost = on_lost});
+    static const struct link_handler handler = {
+        .on_open = fetch, .on_frame = on_response, .on_lost = on_lost};
+    p->readers = xcalloc((size_t)load->options.readers, sizeof *p->readers);
+    READERS_EACH (r, p, load)
+        link_init(&r->link, load, p, &handler);
 }

@@ -8,35 +8,34 @@ enum {
     PIECES_PER_REQUEST = 3,
 };
 
-/* The schedule starts once the first batch has shown that the partition works. */
-static int64_t scheduled_ns(const struct partition *p, int64_t number)
+int64_t writer_scheduled_ns(const struct writer *w, int64_t number)
 {
-    return p->first_due_ns + (number - 1) * NS_PER_SECOND / p->writer.load->options.rate;
+    return w->first_due_ns + (number - 1) * NS_PER_SECOND / w->link.load->options.rate;
 }
 
-static int64_t last_batch(const struct partition *p)
+static int64_t last_batch(const struct writer *w)
 {
-    const struct load *load = p->writer.load;
+    const struct load *load = w->link.load;
     if (load->options.batches)
         return load->options.batches;
-    return load->input_ended ? p->begun : INT64_MAX;
+    return load->input_ended ? w->begun : INT64_MAX;
 }
 
-static int64_t window_end(const struct partition *p)
+static int64_t window_end(const struct writer *w)
 {
-    return min_i64(p->acknowledged ? p->acknowledged + MAX_IN_FLIGHT : 1, last_batch(p));
+    return min_i64(w->acknowledged ? w->acknowledged + MAX_IN_FLIGHT : 1, last_batch(w));
 }
 
-int64_t writer_due_ns(const struct partition *p)
+int64_t writer_due_ns(const struct writer *w)
 {
-    bool paced = p->writer.load->options.rate && p->acknowledged;
-    return paced && p->writer.fd >= 0 && p->begun < window_end(p) ? scheduled_ns(p, p->begun)
-                                                                  : INT64_MAX;
+    bool paced = w->link.load->options.rate && w->acknowledged;
+    return paced && w->link.fd >= 0 && w->begun < window_end(w) ? writer_scheduled_ns(w, w->begun)
+                                                                : INT64_MAX;
 }
 
-bool writer_is_done(const struct partition *p)
+bool writer_is_done(const struct writer *w)
 {
-    return p->acknowledged == last_batch(p);
+    return w->acknowledged == last_batch(w);
 }
 
 static void skip_bytes(struct iovec *piece, size_t count)
@@ -48,59 +47,69 @@ static void skip_bytes(struct iovec *piece, size_t count)
     }
 }
 
-void writer_send(struct partition *p)
+void writer_send(struct writer *w)
 {
-    const struct load *load = p->writer.load;
-    while (p->begun < window_end(p) &&
-           (!load->options.rate || !p->begun || scheduled_ns(p, p->begun) <= load->now_ns))
-        p->begun++;
-    size_t count = (size_t)(p->begun - p->sent);
-    if (count == 0 || p->writer.fd < 0)
+    const struct load *load = w->link.load;
+    const struct partition *p = w->link.partition;
+    while (w->begun < window_end(w) &&
+           (!load->options.rate || !w->begun || writer_scheduled_ns(w, w->begun) <= load->now_ns))
+        w->begun++;
+    size_t count = (size_t)(w->begun - w->sent);
+    if (count == 0 || w->link.fd < 0)
         return;
 
     struct batch batches[MAX_IN_FLIGHT];
     struct iovec pieces[MAX_IN_FLIGHT * PIECES_PER_REQUEST] = {0};
     for (size_t i = 0; i < count; i++) {
         struct iovec *piece = &pieces[i * PIECES_PER_REQUEST];
-        batches[i] = payload_batch(load, p->sent + (int64_t)i);
+        batches[i] = payload_batch(load, w->sent + (int64_t)i);
         piece[0] = (struct iovec){p->envelope.data, p->batch_at};
         piece[1] = (struct iovec){batches[i].data, batches[i].size};
         piece[2] = (struct iovec){p->envelope.data + p->batch_at, p->envelope.len - p->batch_at};
     }
-    skip_bytes(pieces, p->partly_sent_bytes);
-    size_t taken = link_write(&p->writer, pieces, count * PIECES_PER_REQUEST);
+    skip_bytes(pieces, w->partly_sent_bytes);
+    size_t taken = link_write(&w->link, pieces, count * PIECES_PER_REQUEST);
     size_t request_bytes = p->envelope.len + load->pool[0].size;
-    p->sent += (int64_t)((p->partly_sent_bytes + taken) / request_bytes);
-    p->partly_sent_bytes = (p->partly_sent_bytes + taken) % request_bytes;
+    w->sent += (int64_t)((w->partly_sent_bytes + taken) / request_bytes);
+    w->partly_sent_bytes = (w->partly_sent_bytes + taken) % request_bytes;
     for (size_t i = 0; i < count; i++)
         blob_unref(batches[i].owner);
 }
 
-static void count_acknowledgement(struct partition *p, int64_t base_offset)
+/* Writers that share a partition interleave, so each can only demand that its offsets rise. */
+static void check_offset(struct writer *w, int64_t base_offset)
 {
-    struct load *load = p->writer.load;
+    const struct options *options = &w->link.load->options;
+    if (options->writers == 1 ? base_offset != w->least_offset : base_offset < w->least_offset)
+        die("batch %" PRId64 " of partition %d was stored at offset %" PRId64, w->acknowledged,
+            w->link.partition->index, base_offset);
+    w->least_offset = base_offset + options->records;
+}
+
+static void count_acknowledgement(struct writer *w)
+{
+    struct load *load = w->link.load;
+    struct partition *p = w->link.partition;
     const struct options *options = &load->options;
     struct tally *tally = &load->tally;
-    if (base_offset != p->acknowledged * options->records)
-        die("batch %" PRId64 " of partition %d was stored at offset %" PRId64, p->acknowledged,
-            p->index, base_offset);
 
     if (p->acknowledged)
         tally->longest_pause_ns =
             max_i64(tally->longest_pause_ns, load->now_ns - p->last_acknowledged_ns);
-    if (options->rate && p->acknowledged)
-        VEC_PUSH(&tally->latencies_ns, load->now_ns - scheduled_ns(p, p->acknowledged));
+    if (options->rate && w->acknowledged)
+        VEC_PUSH(&tally->acknowledged_ns, load->now_ns - writer_scheduled_ns(w, w->acknowledged));
     else if (options->rate)
-        p->first_due_ns =
+        w->first_due_ns =
             load->now_ns + NS_PER_SECOND / options->rate * p->index / options->partitions;
     p->last_acknowledged_ns = load->now_ns;
     p->acknowledged++;
+    w->acknowledged++;
     tally->batches++;
 }
 
 static void on_response(struct link *link, struct slice frame)
 {
-    struct partition *p = CONTAINER_OF(link, struct partition, writer);
+    struct writer *w = CONTAINER_OF(link, struct writer, link);
     uint64_t scratch[128];
     struct arena arena;
     arena_init(&arena, scratch, sizeof scratch);
@@ -109,33 +118,34 @@ static void on_response(struct link *link, struct slice frame)
     if (response->responses_count != 1 || response->responses->partition_responses_count != 1)
         die("a Produce response is not about one partition");
     const struct produce_response_partition *answer = response->responses->partition_responses;
-    if (answer->error_code)
-        leaders_blame(link, p, answer->error_code);
-    else
-        count_acknowledgement(p, answer->base_offset);
+    if (answer->error_code) {
+        leaders_blame(link, answer->error_code);
+    } else {
+        check_offset(w, answer->base_offset);
+        count_acknowledgement(w);
+    }
     arena_free(&arena);
 }
 
 static void on_room(struct link *link)
 {
-    writer_send(CONTAINER_OF(link, struct partition, writer));
+    writer_send(CONTAINER_OF(link, struct writer, link));
 }
 
 static void on_lost(struct link *link)
 {
-    struct partition *p = CONTAINER_OF(link, struct partition, writer);
-    if (p->acknowledged && link->load->options.producer_id == NO_PRODUCER_ID)
-        die("partition %d lost its leader, and without a producer id a retry is unsafe", p->index);
-    p->sent = p->acknowledged;
-    p->partly_sent_bytes = 0;
+    struct writer *w = CONTAINER_OF(link, struct writer, link);
+    if (w->acknowledged && link->load->options.producer_id == NO_PRODUCER_ID)
+        die("partition %d lost its leader, and without a producer id a retry is unsafe",
+            link->partition->index);
+    w->sent = w->acknowledged;
+    w->partly_sent_bytes = 0;
     leaders_seek(link->load);
 }
 
-void writer_init(struct partition *p, struct load *load)
+/* All batches are of one size. A file range stands in for them, and so marks their place. */
+static void build_envelope(struct partition *p, const struct load *load)
 {
-    link_init(&p->writer, load, (struct link_handler){on_response, on_room, on_lost});
-
-    /* All batches are of one size. A file range stands in for them, and so marks their place. */
     struct shared_file no_file = {.pins = 1};
     struct produce_request_partition partition = {
         .index = p->index,
@@ -149,4 +159,14 @@ void writer_init(struct partition *p, struct load *load)
     buf_append(&p->envelope, frame.memory.data, frame.memory.len);
     p->batch_at = frame.splices.items->at;
     chain_free(&frame);
+}
+
+void writers_init(struct partition *p, struct load *load)
+{
+    static const struct link_handler handler = {
+        .on_open = on_room, .on_frame = on_response, .on_room = on_room, .on_lost = on_lost};
+    build_envelope(p, load);
+    p->writers = xcalloc((size_t)load->options.writers, sizeof *p->writers);
+    WRITERS_EACH (w, p, load)
+        link_init(&w->link, load, p, &handler);
 }
