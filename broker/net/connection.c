@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "config/config.h"
 #include "os/note.h"
 
 /* How a TLS record starts, read as a frame's size. */
@@ -116,6 +117,11 @@ void connection_set_principal(struct connection *connection, struct slice princi
 {
     free(connection->principal);
     connection->principal = xprintf("%.*s", SLICE_ARGS(principal));
+}
+
+bool connection_is_logged_in(const struct connection *connection)
+{
+    return connection->has_logged_in || !connection->listener->uses_sasl;
 }
 
 struct chain *connection_output(struct connection *connection)

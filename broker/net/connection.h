@@ -17,7 +17,8 @@ struct connection {
     struct net *net;
     struct stream *stream;
     const struct listener_config *listener;
-    char *principal; /* NULL while it is anonymous. */
+    char *principal;    /* NULL while it is anonymous. */
+    bool has_logged_in; /* With SASL, at least once. */
     struct connection_handler handler;
     int32_t max_frame_bytes;
     struct client_host *host;
@@ -42,6 +43,9 @@ struct connection *connection_new(struct net *net, struct stream *stream,
  * connection_set_principal(), which copies. */
 struct slice connection_principal(const struct connection *connection);
 void connection_set_principal(struct connection *connection, struct slice principal);
+
+/* Always true on a listener without SASL. */
+bool connection_is_logged_in(const struct connection *connection);
 
 /* What is appended to this is sent at the end of the turn. */
 struct chain *connection_output(struct connection *connection);
