@@ -4,8 +4,8 @@ BUILD_PACKAGES := gcc libc6-dev make libisal-dev libjansson-dev liblz4-dev libsn
                   libmicrohttpd-dev libssl-dev libzookeeper-st-dev libzstd-dev zlib1g-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
 TEST_PACKAGES := $(RUN_PACKAGES) check iproute2 openssl pkg-config python3-confluent-kafka python3-crc32c \
-                 python3-kafka python3-kazoo python3-lz4 python3-pytest python3-pytest-timeout \
-                 python3-pytest-xdist python3-snappy python3-zstandard
+                 python3-cryptography python3-kafka python3-kazoo python3-lz4 python3-pytest \
+                 python3-pytest-timeout python3-pytest-xdist python3-snappy python3-zstandard
 LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
                  python3-isort shellcheck
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+import ssl
 from pathlib import Path
 from typing import Mapping, Optional
 
 from harness import apis
+from harness.certificates import Authority, Identity
 from harness.connection import Connection
 from harness.ports import LOOPBACK, free_port
 from harness.process import Process
@@ -48,6 +50,9 @@ class Broker(Process):
             "log.dirs": self.data_dir,
             **settings,
         }
+        # What connect(), and librdkafka, need to reach the first listener.
+        self.tls: Optional[ssl.SSLContext] = None
+        self.client_settings: dict[str, object] = {}
         self.env: dict[str, str] = {}
         self.arguments: list[str] = []
         # ODRADEK_TEST_KAFKA=1 tries a test on Kafka, to show that it expects the right thing.
@@ -57,12 +62,31 @@ class Broker(Process):
     def address(self) -> str:
         return f"{self.host}:{self.port}"
 
-    def add_listener(self, name: str) -> int:
-        """Adds a second listener, which brokers do not use, and returns its port."""
+    def add_listener(self, name: str, protocol: str = "PLAINTEXT") -> int:
+        """Adds a listener that brokers do not use, and returns its port."""
         port = free_port()
-        self.settings["listeners"] = f"PLAINTEXT://{self.address},{name}://{self.host}:{port}"
-        self.settings["listener.security.protocol.map"] = f"PLAINTEXT:PLAINTEXT,{name}:PLAINTEXT"
+        listeners = str(self.settings["listeners"])
+        first = listeners.partition(":")[0]
+        protocols = self.settings.get("listener.security.protocol.map") or f"{first}:{first}"
+        self.settings["listeners"] = f"{listeners},{name}://{self.host}:{port}"
+        self.settings["listener.security.protocol.map"] = f"{protocols},{name}:{protocol}"
         return port
+
+    def certify(self, authority: Authority) -> Identity:
+        """Gives it a key store for CN=broker, and a trust store, for all its TLS listeners."""
+        identity = authority.issue("CN=broker", [self.host, "localhost"])
+        self.settings.update(authority.java_settings(identity))
+        return identity
+
+    def secure(self, authority: Authority, protocol: str = "SSL") -> None:
+        """Puts TLS on its only listener. The harness then connects as CN=admin, if it is asked."""
+        self.certify(authority)
+        self.settings["listeners"] = f"{protocol}://{self.address}"
+        self.settings["security.inter.broker.protocol"] = protocol
+        admin = authority.issue("CN=admin")
+        self.tls = authority.context(admin)
+        self.client_settings.update(authority.librdkafka_settings(admin))
+        self.client_settings["security.protocol"] = protocol
 
     def start(self, wait: bool = True) -> None:
         self.settings_path.write_text(
@@ -103,7 +127,7 @@ class Broker(Process):
             return {b.node_id for b in connection.call(apis.METADATA, 9, topics=[]).brokers}
 
     def connect(self) -> Connection:
-        return Connection(self.host, self.port)
+        return Connection(self.host, self.port, tls=self.tls)
 
     def wait_log(self, pattern: str, timeout_s: float = TIMEOUT_S) -> "re.Match[str]":
         """Waits for a regular expression to match the latest run's output."""

@@ -3,11 +3,13 @@
 import subprocess
 import uuid
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Optional, Sequence, Union
 
 from harness import apis, clients
 from harness.broker import Broker, Settings, setting_text
+from harness.certificates import Authority
 from harness.clients import ClientSettings
 from harness.connection import Connection
 from harness.errors import Error
@@ -77,6 +79,16 @@ class Cluster:
         merged = {**self.settings, **(settings or {})}
         self.brokers.append(Broker(number, self.folder / f"broker-{number}", merged, host))
         return self.brokers[-1]
+
+    @cached_property
+    def authority(self) -> Authority:
+        return Authority(self.folder / "certificates")
+
+    def secure(self, protocol: str = "SSL") -> "Cluster":
+        """Before start(): brokers and the harness's clients will use TLS throughout."""
+        for broker in self.brokers:
+            broker.secure(self.authority, protocol)
+        return self
 
     def start(self) -> "Cluster":
         """Starts the brokers that are down, and waits until all know each other."""
@@ -242,6 +254,11 @@ class Cluster:
     def bootstrap(self) -> str:
         return ",".join(broker.address for broker in self.live)
 
+    @property
+    def client_settings(self) -> dict[str, object]:
+        """What librdkafka needs to reach the bootstrap addresses."""
+        return self.brokers[0].client_settings
+
     def produce(
         self,
         topic: str,
@@ -249,14 +266,19 @@ class Cluster:
         partition: int = 0,
         settings: ClientSettings = None,
     ) -> list[int]:
+        settings = {**self.client_settings, **(settings or {})}
         return clients.produce(self.bootstrap, topic, values, partition, settings)
 
     def consume(
         self, topic: str, partition: int = 0, settings: ClientSettings = None
     ) -> list[Optional[bytes]]:
+        settings = {**self.client_settings, **(settings or {})}
         return list(clients.consume(self.bootstrap, topic, partition, settings).values())
 
     def kcat(
         self, *arguments: object, input: str = "", check: bool = True
     ) -> "subprocess.CompletedProcess[str]":
-        return clients.run("kcat", "-b", self.bootstrap, *arguments, input=input, check=check)
+        access = [f"-X{key}={value}" for key, value in self.client_settings.items()]
+        return clients.run(
+            "kcat", "-b", self.bootstrap, *access, *arguments, input=input, check=check
+        )

@@ -2,6 +2,7 @@
 
 import select
 import socket
+import ssl
 import struct
 from collections import deque
 from typing import Any, Optional
@@ -57,12 +58,19 @@ class Connection:
     """Every response must come in its request's turn, and decode to its last byte."""
 
     def __init__(
-        self, host: str, port: int, timeout_s: float = TIMEOUT_S, source: str = ""
+        self,
+        host: str,
+        port: int,
+        timeout_s: float = TIMEOUT_S,
+        source: str = "",
+        tls: Optional[ssl.SSLContext] = None,
     ) -> None:
         self.socket = socket.create_connection(
             (host, port), timeout_s, (source, 0) if source else None
         )
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._last_id = 0
         self._awaited: deque[tuple[int, Api, int]] = deque()
 
@@ -106,6 +114,8 @@ class Connection:
 
     def readable(self, within_s: float = 0) -> bool:
         """Whether a response, or the end of input, arrives in the time given."""
+        if isinstance(self.socket, ssl.SSLSocket) and self.socket.pending():
+            return True
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)
         return bool(poller.poll(within_s * 1000))
@@ -113,8 +123,10 @@ class Connection:
     def closed_by_broker(self) -> bool:
         """Waits for the next byte. True if the connection ends in its place."""
         try:
+            if isinstance(self.socket, ssl.SSLSocket):
+                return self.socket.recv(1) == b""  # TLS cannot peek, so a byte is lost.
             return self.socket.recv(1, socket.MSG_PEEK) == b""
-        except ConnectionError:
+        except (ConnectionError, ssl.SSLError):
             return True
 
     def receive_partition(self) -> Message:

@@ -28,7 +28,10 @@ _MAX_UNACKNOWLEDGED = 500
 class Reader:
     """Reads what is committed in a topic, from its start, until stop()."""
 
-    def __init__(self, bootstrap: str, topic: str, partitions: int) -> None:
+    def __init__(
+        self, bootstrap: str, topic: str, partitions: int, settings: clients.ClientSettings = None
+    ) -> None:
+        self._settings = {**clients.IMPATIENT, "fetch.wait.max.ms": 200, **(settings or {})}
         self.read: list[Seen] = []
         self._stopping = threading.Event()
         self._thread = ThreadPoolExecutor(1).submit(self._run, bootstrap, topic, partitions)
@@ -56,7 +59,7 @@ class Reader:
         self._thread.result()
 
     def _run(self, bootstrap: str, topic: str, partitions: int) -> None:
-        client = clients.consumer(bootstrap, {**clients.IMPATIENT, "fetch.wait.max.ms": 200})
+        client = clients.consumer(bootstrap, self._settings)
         client.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in range(partitions)])
         with closing(client):
             while not self._stopping.is_set():
@@ -90,7 +93,7 @@ class Load:
         self._progress = {(w, p): -1 for w in range(len(writers)) for p in self.partitions}
         self._threads = ThreadPoolExecutor(len(writers))
         self._writers = [self._threads.submit(self._keep_writing, *w) for w in enumerate(writers)]
-        self._reader = Reader(self._bootstrap, topic, len(self.partitions))
+        self._reader = Reader(self._bootstrap, topic, len(self.partitions), cluster.client_settings)
 
     def __enter__(self) -> "Load":
         return self
@@ -122,8 +125,8 @@ class Load:
         self._raise_writer_failure()
         self._wait_read(TIMEOUT_S)
         self._reader.stop()
-        bootstrap = self.cluster.bootstrap
-        self.logs = [clients.consume(bootstrap, self.topic, p) for p in self.partitions]
+        bootstrap, access = self.cluster.bootstrap, self.cluster.client_settings
+        self.logs = [clients.consume(bootstrap, self.topic, p, access) for p in self.partitions]
         raise_on(self.history.violations(self.logs))
         self.verify_reader(self._reader.read)
         for partition in self.partitions:
@@ -166,7 +169,10 @@ class Load:
 
     def _write(self, writer: int, settings: dict[str, Any], numbers: Iterator[int]) -> None:
         own = {"compression.type": CODECS[writer % len(CODECS)], "message.timeout.ms": 0}
-        client = clients.producer(self._bootstrap, {**clients.IMPATIENT_WRITER, **own, **settings})
+        access = self.cluster.client_settings
+        client = clients.producer(
+            self._bootstrap, {**clients.IMPATIENT_WRITER, **access, **own, **settings}
+        )
         own_values: list[bytes] = []
         if settings.get("enable.idempotence"):
             self.history.in_order.append(own_values)
