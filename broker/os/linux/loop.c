@@ -145,6 +145,7 @@ void loop_turn(struct os *os)
     loop->event_count = 0;
     os_run_timers(os);
     os_run_tasks(os);
+    heap_release_if_due(loop);
 }
 
 void loop_run(struct os *os)
@@ -235,6 +236,7 @@ struct os *loop_new(struct problem *problem)
     struct os *os = &loop->os;
     os_init(os);
     read_clocks(os);
+    heap_prepare(loop);
     list_init(&loop->changed_watches);
     list_init(&loop->queries);
     sigemptyset(&loop->signals);

@@ -37,6 +37,7 @@ struct loop {
     uint64_t random_words[RANDOM_WORDS];
     size_t random_words_left;
     char *host_name;
+    int64_t heap_released_ms;
 };
 
 static inline struct loop *loop_of(struct os *os)
@@ -63,6 +64,10 @@ void watch_close(struct watch *watch);
 
 /* As socket_listen(), but returns the bare descriptor. */
 int listen_on_host(const char *host, int port, const struct socket_options *options);
+
+void heap_prepare(struct loop *loop);
+/* Gives free pages back to the kernel, every few seconds. */
+void heap_release_if_due(struct loop *loop);
 
 /* The thread receives no signals. Returns 0 or a negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), void *arg);
