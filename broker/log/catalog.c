@@ -14,6 +14,10 @@ struct creation {
     store_created_cb *done;
     void *arg;
     const char *folder;
+    /* A stand-in is built here, under the name of trash, so that it never shows without its mark.
+     */
+    const char *draft;
+    const char *made; /* Whichever of the two exists. */
     int err;
     struct task failure;
     struct list link;
@@ -36,6 +40,7 @@ struct deletion {
 struct round {
     struct job job;
     const char *path;
+    int64_t began_ms;
     struct list deletions;
     struct list creations;
     struct list waits;
@@ -204,39 +209,77 @@ void dir_cancel_requests(struct log_dir *dir, int err)
     log_calls_finish(&dir->checkpoint_waits, err);
 }
 
+static bool check_name(struct io *io, struct creation *creation, int err)
+{
+    /* Neither a name that is too long nor a stray file in the way is the disk's fault. */
+    if (err != -ENAMETOOLONG && err != -EEXIST)
+        return io_check(io, err, "create", creation->folder);
+    creation->err = err;
+    io_remark(io, NOTE_ERROR, "cannot create %s: %s", creation->folder, os_error_text(err));
+    return false;
+}
+
+static void begin_folder(struct round *round, struct creation *creation)
+{
+    struct io *io = &round->job.io;
+    const char *path = creation->draft ? creation->draft : creation->folder;
+    struct file_info info;
+    int err = creation->draft ? file_stat(io->os, creation->folder, &info) : -ENOENT;
+    if (err == -ENOENT)
+        err = dir_create(io->os, path);
+    else if (!err)
+        err = -EEXIST;
+    if (!check_name(io, creation, err))
+        return;
+    creation->made = path;
+    folder_fill(io, path, creation->topic_id);
+    if (creation->draft)
+        folder_mark_stand_in(io, path, round->began_ms);
+}
+
+static void publish_drafts(struct round *round)
+{
+    struct io *io = &round->job.io;
+    LIST_EACH (creation, &round->creations, struct creation, link) {
+        if (!creation->draft || !creation->made)
+            continue;
+        io_rename(io, creation->draft, creation->folder);
+        io_sync_folder(io, round->path);
+        if (!io->err)
+            creation->made = creation->folder;
+    }
+    io_commit(io);
+}
+
+/* For good, since the next try may choose another directory. */
+static void unmake_folders(struct round *round)
+{
+    struct io undo = {.os = round->job.io.os};
+    LIST_EACH (creation, &round->creations, struct creation, link) {
+        if (creation->made) {
+            folder_remove_some(&undo, creation->made);
+            io_sync_folder(&undo, round->path);
+        }
+    }
+    io_commit(&undo);
+    /* What is left would stand in the way of every retry, and only a restart can adopt it. */
+    if (undo.err)
+        io_make_failure_final(&round->job.io);
+    io_free(&undo);
+}
+
 static void create_folders(struct round *round)
 {
     struct io *io = &round->job.io;
-    size_t begun = 0;
-    LIST_EACH (creation, &round->creations, struct creation, link) {
-        if (io->err)
-            break;
-        int err = dir_create(io->os, creation->folder);
-        /* Neither a name that is too long nor a stray file in the way is the disk's fault. */
-        if (err == -ENAMETOOLONG || err == -EEXIST) {
-            creation->err = err;
-            io_remark(io, NOTE_ERROR, "cannot create %s: %s", creation->folder, os_error_text(err));
-        } else if (io_check(io, err, "create", creation->folder)) {
-            folder_fill(io, creation->folder, creation->topic_id);
-        }
-        begun++;
-    }
-    if (begun)
+    LIST_EACH (creation, &round->creations, struct creation, link)
+        if (!io->err)
+            begin_folder(round, creation);
+    if (!list_empty(&round->creations))
         io_sync_folder(io, round->path);
     io_commit(io);
-    if (!io_error_is_transient(io->err))
-        return;
-    LIST_EACH (creation, &round->creations, struct creation, link) {
-        struct io undo = {.os = io->os};
-        if (begun-- == 0)
-            break;
-        if (!creation->err)
-            folder_remove_some(&undo, creation->folder);
-        /* What is left would stand in the way of every retry, and only a restart can adopt it. */
-        if (undo.err && undo.err != -ENOENT)
-            io_make_failure_final(io);
-        io_free(&undo);
-    }
+    publish_drafts(round);
+    if (io_error_is_transient(io->err))
+        unmake_folders(round);
 }
 
 static void do_round(struct job *job)
@@ -308,6 +351,14 @@ static void take_over(struct list *to, struct list *from)
     list_splice(to, from);
 }
 
+static void name_folders(struct io *io, const struct log_dir *dir, struct creation *creation)
+{
+    creation->folder = io_path(io, "%s/%s-%d", dir->path, creation->topic, creation->partition);
+    if (store_has_failed_dir(dir->store))
+        creation->draft = folder_unique_path_in(io, dir->path, slice_from(creation->topic),
+                                                creation->partition, FOLDER_DELETED);
+}
+
 void dir_run_round(void *arg)
 {
     struct log_dir *dir = arg;
@@ -320,13 +371,14 @@ void dir_run_round(void *arg)
     struct round *round = job_new(sizeof *round, dir, NULL);
     struct io *io = &round->job.io;
     round->path = dir->path;
+    round->began_ms = io->os->wall_ms;
     take_over(&round->deletions, &dir->deletions);
     take_over(&round->creations, &dir->creations);
     take_over(&round->waits, &dir->checkpoint_waits);
     LIST_EACH (deletion, &round->deletions, struct deletion, link)
         deletion->folder = log_folder(io, deletion->log);
     LIST_EACH (creation, &round->creations, struct creation, link)
-        creation->folder = io_path(io, "%s/%s-%d", dir->path, creation->topic, creation->partition);
+        name_folders(io, dir, creation);
     round->checkpoints = dir->checkpoints_due;
     round->texts = checkpoints_format(io, dir, round->checkpoints);
     dir->checkpoints_stale &= ~round->checkpoints;

@@ -7,6 +7,7 @@
 #include "log/scanner.h"
 
 #define METADATA_FILE "partition.metadata"
+#define STAND_IN_FILE "stand-in"
 #define METADATA_START "version: 0\ntopic_id: "
 
 enum {
@@ -73,6 +74,16 @@ char *folder_unique_path(struct os *os, const char *dir, const char *topic, int3
     return xprintf("%s/%.*s%s", dir, NAME_MAX_LEN - len, topic, suffix);
 }
 
+const char *folder_unique_path_in(struct io *io, const char *dir, struct slice topic,
+                                  int32_t partition, enum folder_kind kind)
+{
+    char *path = folder_unique_path(
+        io->os, dir, arena_printf(&io->arena, "%.*s", SLICE_ARGS(topic)).data, partition, kind);
+    const char *copy = io_path(io, "%s", path);
+    free(path);
+    return copy;
+}
+
 static struct slice metadata_text(struct io *io, struct uuid topic_id)
 {
     return arena_printf(&io->arena, METADATA_START "%s", uuid_format(topic_id).text);
@@ -87,6 +98,25 @@ void folder_fill(struct io *io, const char *folder, struct uuid topic_id)
     }
     io_write_file(io, segment_path(io, folder, 0, ".log"), SLICE(""), 0);
     io_sync_folder(io, folder);
+}
+
+void folder_mark_stand_in(struct io *io, const char *folder, int64_t made_ms)
+{
+    const char *path = io_path(io, "%s/" STAND_IN_FILE, folder);
+    io_write_file(io, path, arena_printf(&io->arena, "%" PRId64 "\n", made_ms), 0);
+    io_sync_file(io, path);
+    io_sync_folder(io, folder);
+}
+
+int64_t folder_read_stand_in_ms(struct io *io, const char *folder)
+{
+    struct buf text = {0};
+    int64_t made_ms;
+    if (!io_read_file(io, io_path(io, "%s/" STAND_IN_FILE, folder), &text) ||
+        !slice_to_i64(slice_trim(buf_slice(&text)), &made_ms))
+        made_ms = 0;
+    buf_free(&text);
+    return made_ms;
 }
 
 struct uuid folder_read_topic_id(struct io *io, const char *folder)

@@ -19,9 +19,18 @@ bool folder_future_name_fits(struct slice topic, int32_t partition);
 /* For a folder of the last three kinds. State thread only; the caller frees it. */
 char *folder_unique_path(struct os *os, const char *dir, const char *topic, int32_t partition,
                          enum folder_kind kind);
+/* Likewise, but it lasts until io_free(). */
+const char *folder_unique_path_in(struct io *io, const char *dir, struct slice topic,
+                                  int32_t partition, enum folder_kind kind);
 
 /* Gives a new folder its topic id and an empty first segment, as part of the next commit. */
 void folder_fill(struct io *io, const char *folder, struct uuid topic_id);
+/* A log that is made while a directory is offline may have a predecessor there. Its folder then
+ * says when it was made, so that a later start can tell which of the two counts. Part of the next
+ * commit. */
+void folder_mark_stand_in(struct io *io, const char *folder, int64_t made_ms);
+/* 0 if it is no stand-in. */
+int64_t folder_read_stand_in_ms(struct io *io, const char *folder);
 /* Zero if there is none. */
 struct uuid folder_read_topic_id(struct io *io, const char *folder);
 void folder_replace_topic_id(struct io *io, const char *folder, struct uuid topic_id);

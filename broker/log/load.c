@@ -14,6 +14,9 @@ struct found_log {
     const char *promoted_from; /* NULL, or its name until now. */
     struct slice topic;        /* Within folder. */
     int32_t partition;
+    int64_t stand_in_ms;
+    bool superseded;   /* By a stand-in in another directory. */
+    const char *stray; /* Where it goes then. */
     struct checkpointed checkpointed;
     struct uuid topic_id;
     struct recovery recovery;
@@ -49,6 +52,7 @@ struct survey {
     struct job job;
     struct loading *loading;
     struct slice identity; /* Null if the directory has it. */
+    bool has_siblings;
     VEC(struct found_log) logs;
     VEC(const char *) trash;
     VEC(struct future) futures;
@@ -65,6 +69,8 @@ static void add_found(struct survey *survey, const char *name, struct map *check
     struct log_dir *dir = survey->job.dir;
     struct found_log found = {.dir = dir, .folder = xprintf("%s/%s", dir->path, name)};
     folder_parse_name(strrchr(found.folder, '/') + 1, &found.topic, &found.partition);
+    if (survey->has_siblings)
+        found.stand_in_ms = folder_read_stand_in_ms(&survey->job.io, found.folder);
     const struct checkpointed *entry = map_remove(checkpointed, slice_from(name));
     if (entry)
         found.checkpointed = *entry;
@@ -145,10 +151,25 @@ struct recovery_job {
     size_t count;
 };
 
+static void set_aside(struct job *job, const struct found_log *found)
+{
+    io_rename(&job->io, found->folder, found->stray);
+    io_sync_folder_now(&job->io, job->dir->path);
+    if (!job->io.err)
+        io_remark(&job->io, NOTE_WARN,
+                  "%s was replaced by a log in another directory while it was offline. It is "
+                  "renamed to %s; remove it once it is of no use",
+                  found->folder, found->stray);
+}
+
 static void do_recovery(struct job *job)
 {
     struct recovery_job *share = (struct recovery_job *)job;
     for (size_t i = 0; i < share->count && !job->io.err; i++) {
+        if (share->logs[i].superseded) {
+            set_aside(job, &share->logs[i]);
+            continue;
+        }
         if (share->logs[i].promoted_from) {
             io_rename(&job->io, share->logs[i].promoted_from, share->logs[i].folder);
             io_sync_folder_now(&job->io, job->dir->path);
@@ -202,6 +223,26 @@ static void promote_if_due(struct loading *loading, struct future *future)
     promoted.checkpointed.offsets[CHECKPOINT_RECOVERY] = -1;
     future->promoted = true;
     VEC_PUSH(&loading->logs, promoted);
+}
+
+/* Of two folders of one partition, the later stand-in counts. Twins that an operator has made are
+ * alike in that, and stop the start. */
+static void supersede_twins(struct loading *loading)
+{
+    struct map by_name = {0};
+    VEC_EACH (found, &loading->logs) {
+        struct slice name = slice_from(strrchr(found->folder, '/') + 1);
+        struct found_log *twin = map_remove(&by_name, name);
+        bool loses = twin && found->stand_in_ms < twin->stand_in_ms;
+        map_add(&by_name, name, loses ? twin : found);
+        if (!twin || found->stand_in_ms == twin->stand_in_ms)
+            continue;
+        struct found_log *loser = loses ? found : twin;
+        loser->superseded = loser->dir->checkpoints_misleading = true;
+        /* It may have been in use since, while the stand-in's directory was offline in turn. */
+        loading->clean = false;
+    }
+    map_free(&by_name);
 }
 
 static void restart_move(struct store *store, const struct future *future)
@@ -295,7 +336,7 @@ static void adopt_all(struct loading *loading)
 {
     struct store *store = loading->store;
     VEC_EACH (found, &loading->logs) {
-        if (found->dir->failed || store->closing || loading->refused)
+        if (found->superseded || found->dir->failed || store->closing || loading->refused)
             continue;
         found->dir->checkpoints_misleading |= has_checkpoint_ahead(found);
         adopt(loading, found);
@@ -344,6 +385,9 @@ static void start_share(struct loading *loading)
     share->logs = logs;
     for (; share->count < most && logs[share->count].dir == logs->dir; share->count++) {
         struct found_log *found = &logs[share->count];
+        if (found->superseded)
+            found->stray = folder_unique_path_in(&share->job.io, found->dir->path, found->topic,
+                                                 found->partition, FOLDER_STRAY);
         found->recovery = (struct recovery){
             .folder = found->folder,
             .index_interval_bytes = store->config->topic_defaults.index_interval_bytes,
@@ -402,6 +446,7 @@ static void finish_survey(struct job *job)
         return;
     VEC_EACH (future, &loading->futures)
         promote_if_due(loading, future);
+    supersede_twins(loading);
     recover_more(loading);
 }
 
@@ -416,6 +461,7 @@ void store_load(struct store *store, int32_t broker_id, const char *cluster_id,
             continue;
         struct survey *survey = job_new(sizeof *survey, dir, NULL);
         survey->loading = loading;
+        survey->has_siblings = store->dir_count > 1;
         if (!dir->has_identity)
             survey->identity =
                 arena_printf(&survey->job.io.arena, "broker.id=%d\nversion=0\ncluster.id=%s\n",

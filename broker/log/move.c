@@ -241,10 +241,8 @@ static bool prepare_switch(struct job *job)
     moving->first_base = log->state.segments.items[0]->base;
     moving->folder_after =
         io_path(&job->io, "%s/%s-%d", moving->target, log->topic, log->partition);
-    char *trash =
-        folder_unique_path(job->io.os, log->dir->path, log->topic, log->partition, FOLDER_DELETED);
-    moving->trash = io_path(&job->io, "%s", trash);
-    free(trash);
+    moving->trash = folder_unique_path_in(&job->io, log->dir->path, slice_from(log->topic),
+                                          log->partition, FOLDER_DELETED);
     log_begin_reshaping(log);
     log->writes_held = true;
     return true;

@@ -1,7 +1,5 @@
 #include "replica/orders.h"
 
-#include <errno.h>
-
 #include "config/topic_name.h"
 #include "log/store.h"
 #include "os/note.h"
@@ -16,7 +14,6 @@ struct orders {
     bool settings_read;  /* Those of its new topics. */
     struct task pass;
     bool stopped;
-    struct map half_made; /* Logs whose folder may lie in a failed directory, by its name. */
 };
 
 static void finish(struct order *order, enum kafka_error error)
@@ -46,38 +43,12 @@ static bool await_truncation(struct orders *orders, struct partition *partition)
     return true;
 }
 
-static char *folder_name(const struct order *order)
-{
-    return xprintf("%.*s-%d", SLICE_ARGS(order->topic), order->key.index);
-}
-
-/* A second folder in another directory would keep the broker from starting again. */
-static bool is_half_made(const struct orders *orders, const struct order *order)
-{
-    char *name = folder_name(order);
-    bool found = map_get(&orders->half_made, slice_from(name));
-    free(name);
-    return found;
-}
-
-static void note_half_made(struct orders *orders, const struct order *order)
-{
-    if (is_half_made(orders, order))
-        return;
-    char *name = folder_name(order);
-    map_add(&orders->half_made, slice_from(name), name);
-}
-
 static void on_log_created(void *arg, int err, UNUSED struct log *log)
 {
     struct order *order = arg;
-    struct orders *orders = order->batch->queue;
-    order->log_created = !err;
-    if (err == -EIO)
-        note_half_made(orders, order);
     if (err)
         finish(order, KAFKA_STORAGE_ERROR);
-    on_awaited(orders);
+    on_awaited(order->batch->queue);
 }
 
 /* NULL if the order has failed, or must wait for the next pass. */
@@ -91,10 +62,8 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
                    ? partition_new(replicas, log)
                    : NULL;
 
-    if (order->log_created) /* Its directory has failed since. */
-        note_half_made(orders, order);
     /* An empty log in place of one that lies on a failed disk would pass for the real one. */
-    if (store_has_failed_dir(store) && (!order->is_new || is_half_made(orders, order))) {
+    if (!order->is_new && store_has_failed_dir(store)) {
         finish(order, KAFKA_STORAGE_ERROR);
         return NULL;
     }
@@ -331,8 +300,5 @@ void orders_free(struct orders *orders)
 {
     for (struct order_batch *batch; (batch = LIST_POP(&orders->batches, struct order_batch, link));)
         batch->done(batch);
-    MAP_EACH (name, &orders->half_made, char)
-        free(name);
-    map_free(&orders->half_made);
     free(orders);
 }

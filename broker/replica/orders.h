@@ -25,7 +25,6 @@ struct order {
 
     /* The rest belongs to orders.c. */
     struct order_batch *batch;
-    bool log_created;
     bool finished;
 };
 

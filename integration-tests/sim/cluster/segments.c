@@ -1,5 +1,8 @@
 #include "integration-tests/sim/cluster/segments.h"
 
+#include "integration-tests/sim/cluster/audit.h"
+#include "log/store.h"
+
 enum {
     OFFSET_DIGITS = 20
 };
@@ -12,8 +15,13 @@ static struct inode *folder_in(const struct node *node, const char *log_dir, con
 
 struct inode *segments_folder(const struct node *node, const struct ledger *ledger)
 {
-    struct inode *folder = folder_in(node, NODE_DATA_DIR, ledger->name);
-    return folder ? folder : folder_in(node, NODE_SPARE_DIR, ledger->name);
+    struct inode *data = folder_in(node, NODE_DATA_DIR, ledger->name);
+    struct inode *spare = folder_in(node, NODE_SPARE_DIR, ledger->name);
+    if (!data || !spare)
+        return data ? data : spare;
+    /* One of them is left over in a directory that has failed. */
+    const struct replica *replica = audit_replica(node, ledger);
+    return replica && strcmp(log_dir_path(replica->log), NODE_SPARE_DIR) == 0 ? spare : data;
 }
 
 bool segments_base_offset(const char *name, int64_t *base_offset)

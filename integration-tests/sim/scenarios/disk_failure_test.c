@@ -1,7 +1,9 @@
 /* A disk that fails or fills up under a leader. Broker 4 is the controller. */
 #include <errno.h>
 
+#include "broker.h"
 #include "integration-tests/sim/scenarios/script.h"
+#include "log/store.h"
 
 #define SYNC_EVERY_WRITE "log.flush.interval.messages=1\n"
 
@@ -106,7 +108,7 @@ SCENARIO(a_log_that_can_be_neither_made_nor_unmade_does_not_block_its_partition)
     expect_recovery();
 }
 
-SCENARIO(a_log_half_made_in_a_directory_that_failed_gets_no_twin_in_another)
+SCENARIO(a_log_half_made_in_a_directory_that_failed_does_not_block_the_next_start)
 {
     prepare(4, "");
     script.cluster->has_spare_dirs = true;
@@ -120,4 +122,57 @@ SCENARIO(a_log_half_made_in_a_directory_that_failed_gets_no_twin_in_another)
     node_kill(broker(3));
     broker(3)->may_fail = false;
     expect_recovery();
+}
+
+static void fail_directory(int32_t id, const char *path)
+{
+    broker(id)->may_fail = true;
+    broker(id)->host->disk->fault =
+        (struct disk_fault){DISK_ANY, path, .count = INT64_MAX, .err = -EIO};
+}
+
+static void mend_and_restart(int32_t id)
+{
+    node_kill(broker(id));
+    broker(id)->host->disk->fault = (struct disk_fault){0};
+    broker(id)->may_fail = false;
+    expect_recovery();
+}
+
+SCENARIO(a_new_log_whose_directory_fails_before_it_has_a_role_does_not_block_the_next_start)
+{
+    prepare(4, "log.flush.offset.checkpoint.interval.ms=100\n");
+    script.cluster->has_spare_dirs = true;
+    start_cluster();
+    create_topic(IDS(1, 2));
+    /* Its role waits for the topic's settings. */
+    network_route(script.cluster->zookeeper->host, broker(3)->host)->extra_delay_ms = 1500;
+    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(1, 2, 3)));
+    AWAIT(store_find(broker(3)->broker->store, SLICE(TOPIC), 0));
+    fail_directory(3, NODE_DATA_DIR);
+    AWAIT(has_noted(3, "goes offline"));
+    ck_assert_ptr_null(audit_replica(broker(3), script.ledger));
+    AWAIT(isr_is(IDS(1, 2, 3)));
+    mend_and_restart(3);
+}
+
+SCENARIO(a_topic_made_anew_while_its_old_log_is_offline_keeps_its_records)
+{
+    prepare(2, "");
+    script.cluster->has_spare_dirs = true;
+    topic_traits(script.cluster, SLICE(TOPIC))->transient = true;
+    start_cluster();
+    create_topic(IDS(1));
+    write_records(5);
+    stop(1);
+    fail_directory(1, NODE_DATA_DIR);
+    start(1);
+    give_order(order_delete_topic(&script.sim->arena, TOPIC));
+    AWAIT(script.ledger->deleted);
+    create_topic(IDS(1));
+    write_records(2);
+
+    mend_and_restart(1);
+    ck_assert_int_eq(offsets_on(1).end, 3);
+    ck_assert(has_noted(1, "-stray"));
 }
