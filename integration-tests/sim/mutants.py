@@ -55,6 +55,12 @@ MUTANTS = [
         "true",
     ),
     Mutant(
+        "epoch-start-offset",
+        "broker/replica/leader.c",
+        "max_i64(leader->high_watermark, leader->epoch_start_offset)",
+        "leader->high_watermark",
+    ),
+    Mutant(
         "eligibility-revocation",
         "broker/replica/leader.c",
         "isr_size > 1 || leader->follower_count == 0",
@@ -89,6 +95,12 @@ MUTANTS = [
         "broker/controller/decide.c",
         "if (keepers.count > 1)",
         "if (false)",
+    ),
+    Mutant(
+        "clean-marker-only-when-declared",
+        "broker/broker.c",
+        "life->may_mark_clean = store_was_clean(life->broker.store)",
+        "life->may_mark_clean = true",
     ),
     Mutant(
         "two-logs-compared",

@@ -31,6 +31,8 @@ static void see_request(struct wiretap *wiretap, struct socket *sender, int16_t 
         struct socket *held = hold->reply ? receiver : sender;
         socket_hold_back(held, hold->reply ? 0 : unsent_len);
         VEC_PUSH(&hold->caught, held);
+        if (hold->on_first_catch && hold->caught.count == 1)
+            hold->on_first_catch(hold);
     }
 }
 

@@ -9,6 +9,7 @@ struct hold {
     const struct node *to;   /* NULL likewise. */
     bool reply;              /* Lets the request through, and holds its reply. */
     bool once; /* Catches only the first, which a retry on a new connection can then overtake. */
+    void (*on_first_catch)(struct hold *hold); /* Optional. Runs inside the sender's turn. */
 
     VEC(struct socket *) caught;
     struct list link;

@@ -82,6 +82,53 @@ static bool fell_joining_replica(struct fault *fault)
     return true;
 }
 
+static bool hold_fetched_records(struct fault *fault)
+{
+    return fault_hold_for(fault, (struct hold){API_FETCH, .from = fault->victim, .reply = true});
+}
+
+static void fell_outsider(struct fault *fault)
+{
+    struct nemesis *nemesis = fault->nemesis;
+    if (!nemesis_strike(nemesis, fault->victim, 0, fault_wipe))
+        return;
+    fault_expire_session(fault); /* Without its disk it could only wait for that. */
+    nemesis_restart_in(nemesis, fault->victim, 1);
+    nemesis_strike(nemesis, fault->victim, nemesis->longest_fault_ms, hold_fetched_records);
+}
+
+static bool soon_fell_outsider(struct fault *fault)
+{
+    fault->next = fell_outsider;
+    return true;
+}
+
+static void on_proposal_caught(struct hold *hold)
+{
+    struct fault *fault = CONTAINER_OF(hold, struct fault, hold);
+    timer_start(&fault->timer, sim_between(sim_of(fault), 30, 150));
+    nemesis_strike(fault->nemesis, fault->victim, 0, soon_fell_outsider);
+}
+
+/* A restarted leader knows little of what is committed, and stays that way while it is alone. The
+ * first follower to catch up with it loses its log again before it is let in. */
+static bool fell_first_to_rejoin(struct fault *fault)
+{
+    struct nemesis *nemesis = fault->nemesis;
+    const struct ledger *ledger = random_ledger(nemesis->cluster);
+    if (!ledger || ledger->state.isr.count < 3 || nemesis->budget != BUDGET_ONE_DAMAGED)
+        return false;
+    const int32_t *ids = ledger->assignment.replicas.items;
+    fault_crash_all(fault);
+    fault->duration_ms = nemesis->longest_fault_ms;
+    NODES_EACH (node, nemesis->cluster)
+        nemesis_restart_in(nemesis, node, 1);
+    nemesis_strike(nemesis, &nemesis->cluster->nodes[ids[2]], fault->duration_ms, hold_fetches);
+    fault->victim = &nemesis->cluster->nodes[ids[1]];
+    return fault_hold_for(fault,
+                          (struct hold){API_ALTER_PARTITION, .on_first_catch = on_proposal_caught});
+}
+
 static bool roll_kills(struct fault *fault);
 
 static void kill_another(struct fault *fault)
@@ -123,6 +170,8 @@ const struct fault_kind fault_kinds[] = {
     {fell_last_replica_standing, 4},
     {depose_controller, 2},
     {fell_joining_replica, 2},
+    {fell_first_to_rejoin, 1},
     {roll_kills, 2},
 };
 const size_t fault_kind_count = COUNT_OF(fault_kinds);
+const struct fault_kind directory_fault_kind = {.begin = fault_fail_directory};

@@ -10,6 +10,8 @@ struct fault_kind {
 };
 extern const struct fault_kind fault_kinds[];
 extern const size_t fault_kind_count;
+/* Stands apart, as it suits only the few runs whose brokers have two directories. */
+extern const struct fault_kind directory_fault_kind;
 
 /* Of processes and disks. */
 
@@ -25,7 +27,10 @@ bool fault_go_down_in_disk_operation(struct fault *fault);
 bool fault_wipe(struct fault *fault);
 bool fault_write_back(struct fault *fault);
 bool fault_fail_disk(struct fault *fault);
+bool fault_fail_directory(struct fault *fault);
 bool fault_fill_disk(struct fault *fault);
+/* Of a broker that has just been started. */
+bool fault_interrupt_start(struct fault *fault);
 
 /* Of the network and ZooKeeper. */
 

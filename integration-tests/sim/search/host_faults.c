@@ -1,6 +1,8 @@
 #include <errno.h>
 
+#include "broker.h"
 #include "integration-tests/sim/search/faults.h"
+#include "integration-tests/sim/world/network.h"
 
 static bool may_damage(const struct fault *fault)
 {
@@ -50,6 +52,44 @@ bool fault_stop(struct fault *fault)
         return false;
     node_stop(victim);
     fault->next = stop_harder;
+    return true;
+}
+
+static bool stop_out_of_reach(struct fault *fault)
+{
+    if (!fault_stop(fault))
+        return false;
+    ANNOUNCE(fault, "%s is cut off from ZooKeeper", fault->victim->host->name);
+    network_cut(fault->victim->host, fault->nemesis->cluster->zookeeper->host, true);
+    fault->next = NULL;
+    fault->end = fault_reconnect;
+    return true;
+}
+
+static void interrupt(struct fault *fault)
+{
+    bool (*const ways[])(struct fault *) = {stop_out_of_reach, fault_stop, fault_crash,
+                                            fault_cut_power};
+    nemesis_strike(fault->nemesis, fault->victim, sim_between(sim_of(fault), 20, 100),
+                   ways[SIM_PICK(sim_of(fault), 0, 0, 1, 1, 2, 3)]);
+}
+
+static void await_progress(struct fault *fault)
+{
+    struct node *victim = fault->victim;
+    if (!victim->process || node_is_registered(victim))
+        return;
+    if (victim->broker->replicas || sim_chance(sim_of(fault), 2))
+        interrupt(fault);
+    else
+        nemesis_strike(fault->nemesis, victim, 0, fault_interrupt_start);
+}
+
+/* At any step, but mostly between loading its logs and registering. */
+bool fault_interrupt_start(struct fault *fault)
+{
+    fault->duration_ms = 1;
+    fault->next = await_progress;
     return true;
 }
 
@@ -183,6 +223,26 @@ bool fault_fail_disk(struct fault *fault)
                             .count = sim_chance(sim, 70) ? 1 : INT64_MAX,
                             .err = sim_chance(sim, 70) ? -EIO : -ENOSPC};
     fault->end = mend_disk;
+    return true;
+}
+
+/* One of two, either for good or as something is being made or removed in it. */
+bool fault_fail_directory(struct fault *fault)
+{
+    struct sim *sim = sim_of(fault);
+    if (!fault->nemesis->cluster->has_spare_dirs || !fault_fail_disk(fault))
+        return false;
+    struct disk_fault *failure = &fault->victim->host->disk->fault;
+    failure->path_part = sim_chance(sim, 50) ? NODE_DATA_DIR : NODE_SPARE_DIR;
+    fault->duration_ms += sim_between(sim, 0, 1500);
+    if (sim_chance(sim, 50)) {
+        failure->operations = (unsigned)SIM_PICK(sim, DISK_NAME, DISK_NAME | DISK_SYNC);
+        failure->skip = sim_between(sim, 0, 30);
+        return true;
+    }
+    failure->count = INT64_MAX;
+    if (sim_chance(sim, 50))
+        nemesis_restart_in(fault->nemesis, fault->victim, sim_between(sim, 0, 100));
     return true;
 }
 

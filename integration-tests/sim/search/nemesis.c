@@ -63,6 +63,8 @@ static struct node *random_victim(struct nemesis *nemesis)
 
 static const struct fault_kind *random_kind(struct nemesis *nemesis)
 {
+    if (nemesis->cluster->has_spare_dirs && sim_chance(nemesis->sim, 30))
+        return &directory_fault_kind;
     const struct fault_kind *chosen = NULL;
     int total = 0;
     for (size_t i = 0; i < fault_kind_count; i++) {
@@ -117,6 +119,9 @@ static void restart(void *arg)
     struct disk *disk = node->host->disk;
     node->may_fail = disk->fault.count > 0 || disk->capacity_bytes < DISK_CAPACITY_BYTES;
     node_start(node);
+    struct nemesis *nemesis = node->cluster->arg;
+    if (nemesis->active && sim_chance(nemesis->sim, nemesis->interrupted_start_percent))
+        nemesis_strike(nemesis, node, 0, fault_interrupt_start);
 }
 
 void nemesis_restart_in(struct nemesis *nemesis, struct node *node, int64_t delay_ms)
@@ -161,6 +166,7 @@ void nemesis_start(struct nemesis *nemesis, int64_t first_fault_ms)
     nemesis->kinds = sim_random(sim) | 1;
     if (sim_chance(sim, 50))
         nemesis->kinds |= sim_random(sim);
+    nemesis->interrupted_start_percent = SIM_PICK(sim, 0, 0, 10, 50);
     list_init(&nemesis->faults);
     wiretap_install(&nemesis->wiretap, cluster);
     NODES_EACH (node, cluster)

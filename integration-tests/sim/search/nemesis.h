@@ -28,6 +28,7 @@ struct nemesis {
     struct list faults;
     struct timer restarts[MAX_NODES + 1];
     int lost_reply_percent;
+    int interrupted_start_percent;
 };
 
 /* One fault while it lasts. */

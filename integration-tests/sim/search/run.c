@@ -171,7 +171,8 @@ static void add_topics_and_clients(struct run *run)
     admin->chores &= (unsigned)sim_random(sim) | 1U << CHORE_REASSIGN | 1U << CHORE_ELECT;
 
     run->cluster->has_spare_dirs = sim_chance(sim, 15);
-    admin->chores |= (unsigned)run->cluster->has_spare_dirs << CHORE_MOVE_LOG;
+    if (run->cluster->has_spare_dirs) /* All that makes and removes folders. */
+        admin->chores |= 1U << CHORE_MOVE_LOG | 1U << CHORE_REASSIGN | 1U << CHORE_DELETE_TOPIC;
 
     struct topic_plan main = {MAIN_TOPIC, SIM_PICK(sim, 1, 2, 2, 3),
                               .replication_factor = run->replication_factor};
