@@ -1,5 +1,4 @@
 /* odradek-broker: reads the settings, starts a broker in the real world, and runs its loop. */
-#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,12 +8,12 @@
 #include "config/config.h"
 #include "metrics/routes.h"
 #include "os/linux/loop.h"
+#include "os/linux/settings_file.h"
 #include "os/note.h"
 #include "wire/base/buf.h"
 
 enum {
     EXIT_USAGE = 2,
-    SETTINGS_FILE_LIMIT_BYTES = 1024 * 1024,
     /* Frames up to this size are reused from the heap, not mapped and faulted in afresh. */
     HEAP_BLOCK_LIMIT_BYTES = 4 * 1024 * 1024,
 };
@@ -64,31 +63,12 @@ static bool parse_arguments(int argc, char **argv, struct arguments *arguments,
            problem_set(problem, "no settings file was named");
 }
 
-/* Through stdio, so that a pipe or /dev/null will do. */
-static bool read_settings_file(const char *path, struct buf *text, struct problem *problem)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return problem_set(problem, "Cannot open the settings file %s: %s", path,
-                           os_error_text(-errno));
-    text->len =
-        fread(buf_reserve(text, SETTINGS_FILE_LIMIT_BYTES), 1, SETTINGS_FILE_LIMIT_BYTES, file);
-    int err = ferror(file) ? errno : 0;
-    if (fclose(file) != 0 && !err)
-        err = errno;
-    if (err)
-        return problem_set(problem, "Cannot read the settings file %s: %s", path,
-                           os_error_text(-err));
-    return text->len < SETTINGS_FILE_LIMIT_BYTES ||
-           problem_set(problem, "%s is too large to be a server.properties", path);
-}
-
 static struct broker_config *load_settings(const struct arguments *arguments,
                                            struct problem *problem)
 {
     struct buf text = {0};
     struct broker_config *config = NULL;
-    if (read_settings_file(arguments->file_name, &text, problem))
+    if (settings_file_read(arguments->file_name, &text, problem))
         config = config_load(&(struct config_input){.file_name = arguments->file_name,
                                                     .text = buf_slice(&text),
                                                     .environment = (const char *const *)environ,

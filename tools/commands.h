@@ -2,7 +2,7 @@
 #pragma once
 #include "tools/cli/command.h"
 
-extern const struct command local_command, ready_command;
+extern const struct command local_command, ready_command, check_command;
 extern const struct command status_command, watch_command, explain_command, verify_command;
 extern const struct command zk_tree_command, zk_ls_command, zk_get_command;
 extern const struct command topic_create_command, topic_list_command, topic_describe_command;

@@ -33,6 +33,7 @@ static const struct command *const commands[] = {
     &reassign_progress_command,
     &reassign_cancel_command,
     &dump_command,
+    &check_command,
     &settings_command,
     &ready_command,
 };

@@ -3,11 +3,11 @@
 #include "zk/json.h"
 #include "zk/topic_nodes.h"
 
-static bool decode_broker_id(struct slice json, const char *key, int32_t *broker_id,
+static bool decode_int32(struct slice json, const char *key, int32_t *value,
                              struct problem *problem)
 {
     json_t *node = zk_json_parse(json, problem);
-    bool valid = node && zk_json_get_int32(node, key, broker_id, problem);
+    bool valid = node && zk_json_get_int32(node, key, value, problem);
     json_decref(node);
     return valid;
 }
@@ -21,12 +21,30 @@ struct slice zk_controller_encode(struct arena *arena, int32_t broker_id, int64_
 
 bool zk_controller_decode(struct slice json, int32_t *broker_id, struct problem *problem)
 {
-    return decode_broker_id(json, "brokerid", broker_id, problem);
+    return decode_int32(json, "brokerid", broker_id, problem);
+}
+
+bool zk_controller_is_kraft(struct slice json)
+{
+    struct problem problem;
+    int32_t epoch;
+    return decode_int32(json, "kraftControllerEpoch", &epoch, &problem) && epoch >= 0;
+}
+
+const char *zk_required_feature(struct arena *arena, struct slice json)
+{
+    struct problem problem;
+    json_t *node = zk_json_parse(json, &problem);
+    bool enabled = json_integer_value(json_object_get(node, "status")) == 1;
+    void *first = enabled ? json_object_iter(json_object_get(node, "features")) : NULL;
+    const char *name = arena_copy(arena, slice_from(json_object_iter_key(first))).data;
+    json_decref(node);
+    return name;
 }
 
 bool zk_log_dir_event_decode(struct slice json, int32_t *broker_id, struct problem *problem)
 {
-    return decode_broker_id(json, "broker", broker_id, problem);
+    return decode_int32(json, "broker", broker_id, problem);
 }
 
 struct slice zk_producer_block_encode(struct arena *arena, int32_t broker_id, int64_t first_id,

@@ -9,6 +9,12 @@
 struct slice zk_controller_encode(struct arena *arena, int32_t broker_id, int64_t timestamp_ms);
 bool zk_controller_decode(struct slice json, int32_t *broker_id, struct problem *problem);
 
+/* Whether a KRaft controller holds /controller. */
+bool zk_controller_is_kraft(struct slice json);
+
+/* The first of the features in /feature that every broker must have, or NULL. */
+const char *zk_required_feature(struct arena *arena, struct slice json);
+
 bool zk_log_dir_event_decode(struct slice json, int32_t *broker_id, struct problem *problem);
 
 struct slice zk_producer_block_encode(struct arena *arena, int32_t broker_id, int64_t first_id,

@@ -18,6 +18,10 @@
 #define ZK_ISR_CHANGES "/isr_change_notification"
 #define ZK_LOG_DIR_EVENTS "/log_dir_event_notification"
 
+/* Only Kafka writes these. */
+#define ZK_MIGRATION "/migration"
+#define ZK_DELEGATION_TOKENS "/delegation_token/tokens"
+
 #define ZK_ODRADEK "/odradek"
 /* An ephemeral ID-SEQUENCE for each registration of an Odradek broker, made in the same multi and
  * with the same data. It gives that one registration a name, by which a crashed broker's is

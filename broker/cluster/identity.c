@@ -1,5 +1,6 @@
 #include "cluster/identity.h"
 
+#include "cluster/obstacles.h"
 #include "cluster/outage.h"
 #include "config/config.h"
 #include "os/note.h"
@@ -123,6 +124,26 @@ static void parent_made(void *arg, const struct zk_result *result)
     arena_free(&arena);
 }
 
+static bool refuse_cluster(const struct membership_options *options, const char *own_id,
+                           const char *found_id, struct problem *problem)
+{
+    return problem_set(problem,
+                "%s belongs to cluster %s, but ZooKeeper at %s%s holds %s%s. Either "
+                "zookeeper.connect names the wrong servers or chroot, or ZooKeeper has lost its "
+                "data and needs its dataDir and dataLogDir restored. Nothing was changed",
+                options->stored_in, own_id, options->config->zookeeper_servers,
+                options->config->zookeeper_chroot, found_id ? "cluster " : "no cluster",
+                found_id ? found_id : "");
+}
+
+bool identity_fits_cluster(const struct membership_options *options, const char *found_id,
+                           struct problem *problem)
+{
+    const char *own_id = options->stored_cluster_id;
+    return !own_id || (found_id && strcmp(found_id, own_id) == 0) ||
+           refuse_cluster(options, own_id, found_id, problem);
+}
+
 /* found_id is NULL if ZooKeeper has none. */
 static void found_other_cluster(struct identity *identity, const char *found_id)
 {
@@ -131,15 +152,8 @@ static void found_other_cluster(struct identity *identity, const char *found_id)
         timer_start(&identity->retry, RETRY_PAUSE_MS);
         return;
     }
-    const struct membership_options *options = identity->options;
     struct problem problem;
-    problem_set(&problem,
-                "%s belongs to cluster %s, but ZooKeeper at %s%s holds %s%s. Either "
-                "zookeeper.connect names the wrong servers or chroot, or ZooKeeper has lost its "
-                "data and needs its dataDir and dataLogDir restored. Nothing was changed",
-                options->stored_in, identity->cluster_id, options->config->zookeeper_servers,
-                options->config->zookeeper_chroot, found_id ? "cluster " : "no cluster",
-                found_id ? found_id : "");
+    refuse_cluster(identity->options, identity->cluster_id, found_id, &problem);
     identity->observer.on_refused(identity->observer.arg, &problem);
 }
 
@@ -178,6 +192,16 @@ static void check_cluster(void *arg)
     zk_read(identity->scope, ZK_GET, ZK_CLUSTER_ID, false, cluster_id_read, identity);
 }
 
+static void obstacles_found(void *arg, const struct findings *findings)
+{
+    struct identity *identity = arg;
+    struct problem problem;
+    if (findings_allow_start(findings, &problem))
+        check_cluster(identity);
+    else
+        identity->observer.on_refused(identity->observer.arg, &problem);
+}
+
 static void on_event(void *arg, enum zk_event event)
 {
     struct identity *identity = arg;
@@ -190,7 +214,11 @@ static void on_event(void *arg, enum zk_event event)
         free(identity->cluster_id);
         identity->cluster_id = NULL;
     }
-    check_cluster(identity);
+    if (identity->ever_confirmed)
+        check_cluster(identity);
+    else
+        obstacles_search(identity->scope, identity->options->config, identity->broker_id,
+                         obstacles_found, identity);
 }
 
 bool identity_is_possible(const struct membership_options *options, struct problem *problem)

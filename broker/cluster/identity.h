@@ -1,5 +1,6 @@
 /* Lets a ZooKeeper session be used only once it is known to reach this broker's cluster. In the
- * first session it also settles the cluster's id and the broker's. State thread only. */
+ * first session it also looks for obstacles, and settles the cluster's id and the broker's. State
+ * thread only. */
 #pragma once
 #include "cluster/membership.h"
 
@@ -32,6 +33,10 @@ void identity_init(struct identity *identity, struct os *os, struct zk_client *z
 /* The ids stay until identity_destroy(). */
 void identity_stop(struct identity *identity);
 void identity_destroy(struct identity *identity);
+
+/* Whether the disk can belong to the cluster in ZooKeeper. found_id is NULL if that has none. */
+bool identity_fits_cluster(const struct membership_options *options, const char *found_id,
+                           struct problem *problem);
 
 /* Whether the settings and the disk can agree on a broker id. */
 bool identity_is_possible(const struct membership_options *options, struct problem *problem);

@@ -160,26 +160,67 @@ static bool read_log_dirs(struct broker_config *config, struct problem *problem)
            config_blame(state, name, problem, "must name at least one directory");
 }
 
-static bool load(struct broker_config *config, const struct config_input *input,
-                 struct problem *problem)
+/* The rules between settings. Each may count on those before it. */
+static bool check_whole(struct broker_config *config, struct problem *problem)
 {
-    struct config_state *state = config->state;
-    if (!config_gather(state, input, problem))
-        return false;
+    return check_broker_id(config, problem) && check_timeouts(config, problem) &&
+           topic_defaults_check(&config->topic_defaults, config->state, problem) &&
+           config_read_listeners(config, problem) && config_read_metrics_listener(config, problem);
+}
+
+/* A setting that was sound by itself, and that config_blame() names in the problem, now blocks. */
+static void block_blamed(const struct config_state *state, const struct problem *problem,
+                         struct findings *findings)
+{
+    struct arena scratch = {0};
+    const char *blamed = NULL;
+    for (size_t i = 0; !blamed && i < findings->list.count; i++) {
+        const struct finding *finding = &findings->list.items[i];
+        if (finding->kind < FINDING_WARNING &&
+            slice_starts_with(slice_from(problem->text),
+                              arena_printf(&scratch, "%s: %s ",
+                                           overrides_get(&state->origins, finding->setting),
+                                           finding->setting))) {
+            blamed = finding->setting;
+            VEC_REMOVE(&findings->list, i, 1);
+        }
+    }
+    arena_free(&scratch);
+    findings_add(findings, FINDING_BLOCKING, blamed, "%s", problem->text);
+}
+
+struct broker_config *config_review(const struct config_input *input, struct findings *findings)
+{
+    struct broker_config *config = NEW(struct broker_config);
+    struct config_state *state = config->state = NEW(struct config_state);
+    config_gather(state, input, findings);
     share_value(state, "node.id", "broker.id");
     share_value(state, "broker.id", "node.id");
     fill(config, true);
-    return check_broker_id(config, problem) && check_timeouts(config, problem) &&
-           topic_defaults_check(&config->topic_defaults, state, problem) &&
-           read_log_dirs(config, problem) && config_read_listeners(config, problem) &&
-           config_read_zookeeper(config, problem) && config_read_metrics_listener(config, problem);
+
+    struct problem problem;
+    if (!read_log_dirs(config, &problem))
+        block_blamed(state, &problem, findings);
+    if (is_set(state, "zookeeper.connect") && !config_read_zookeeper(config, &problem)) {
+        config->zookeeper_servers = NULL;
+        block_blamed(state, &problem, findings);
+    }
+    if (!check_whole(config, &problem))
+        block_blamed(state, &problem, findings);
+    VEC_EACH (remark, &state->remarks) {
+        if (remark->level == NOTE_WARN)
+            findings_warn(findings, "%s", remark->text);
+    }
+    return config;
 }
 
 struct broker_config *config_load(const struct config_input *input, struct problem *problem)
 {
-    struct broker_config *config = NEW(struct broker_config);
-    config->state = NEW(struct config_state);
-    if (load(config, input, problem))
+    struct findings findings = {0};
+    struct broker_config *config = config_review(input, &findings);
+    bool allowed = findings_allow_start(&findings, problem);
+    findings_free(&findings);
+    if (allowed)
         return config;
     config_free(config);
     return NULL;

@@ -2,6 +2,7 @@
  * describes. Numbers and flags of dynamic settings change in place while the broker runs, so read
  * them where they are used. Strings and lists never change. */
 #pragma once
+#include "config/findings.h"
 #include "config/properties.h"
 #include "config/topic_config.h"
 #include "os/os.h"
@@ -124,6 +125,10 @@ struct config_input {
 
 /* Does no I/O and keeps no pointer into input. Returns NULL if a setting is wrong. */
 struct broker_config *config_load(const struct config_input *input, struct problem *problem);
+
+/* As config_load(), but sorts every setting into findings, and goes on past one that blocks. If one
+ * does, only broker_id, log_dirs and zookeeper_* may be used, and the last two may be empty. */
+struct broker_config *config_review(const struct config_input *input, struct findings *findings);
 
 /* Writes what loading had to remark, such as unknown keys, to the broker's notes. */
 void config_note_remarks(const struct broker_config *config, struct os *os);

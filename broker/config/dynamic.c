@@ -17,6 +17,59 @@ bool config_dynamic_accepts(struct slice name, struct slice value, struct proble
     return setting_accept(SCOPE_BROKER, name, value, problem);
 }
 
+/* Kafka takes these from ZooKeeper, and a broker that did not would let in other clients. */
+static bool guards_access(const char *name)
+{
+    static const char *const starts[] = {"listener", "advertised.listeners", "ssl.", "sasl."};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (slice_starts_with(slice_from(name), slice_from(starts[i])))
+            return true;
+    }
+    return false;
+}
+
+static bool is_as_in_file(const struct broker_config *config, const struct override *entry)
+{
+    const char *text = overrides_get(&config->state->layers[LAYER_STATIC], entry->name);
+    return text && strcmp(text, entry->value) == 0;
+}
+
+/* Returns the kind, and for the last two the rest of its sentence. */
+static enum finding_kind judge_stored(const struct broker_config *config, const struct override *entry,
+                                 const struct setting *setting, struct problem *why)
+{
+    static const char move[] = "Put it in the broker's file, and remove it with kafka-configs.sh "
+                               "--alter --delete-config.";
+    if (setting && setting->support == SETTING_NO_EFFECT)
+        return FINDING_NO_EFFECT;
+    if (setting && setting->type == SETTING_PASSWORD) {
+        problem_set(why, "%s is a password that Kafka has encrypted. %s", entry->name, move);
+        return FINDING_BLOCKING;
+    }
+    if (!setting_accept(SCOPE_BROKER, slice_from(entry->name), slice_from(entry->value), why))
+        return guards_access(entry->name) || (setting && setting->support == SETTING_UNSUPPORTED)
+                   ? FINDING_BLOCKING
+                   : FINDING_WARNING;
+    if (setting->dynamic || is_as_in_file(config, entry))
+        return FINDING_HONOURED;
+    problem_set(why, "%s is not taken from ZooKeeper. %s", entry->name, move);
+    return guards_access(entry->name) ? FINDING_BLOCKING : FINDING_WARNING;
+}
+
+void config_dynamic_review(const struct broker_config *config, const char *path,
+                           const struct overrides *settings, struct findings *findings)
+{
+    VEC_EACH (entry, &settings->entries) {
+        const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
+        struct problem why;
+        enum finding_kind kind = judge_stored(config, entry, setting, &why);
+        if (kind < FINDING_WARNING)
+            findings_add(findings, kind, entry->name, "%s", setting->doc);
+        else
+            findings_add(findings, kind, entry->name, "%s: %s", path, why.text);
+    }
+}
+
 static bool select_usable(const struct overrides *settings, struct overrides *usable,
                           struct problem *problem)
 {

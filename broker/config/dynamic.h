@@ -14,6 +14,10 @@ enum config_layer {
 /* Checks one setting from a request. */
 bool config_dynamic_accepts(struct slice name, struct slice value, struct problem *problem);
 
+/* Sorts the settings that the znode at path holds for a broker or for all. */
+void config_dynamic_review(const struct broker_config *config, const char *path,
+                           const struct overrides *settings, struct findings *findings);
+
 /* Checks what a layer's whole set would come to. Passes over what config_dynamic_apply() skips. */
 bool config_dynamic_check(const struct broker_config *config, enum config_layer layer,
                           const struct overrides *settings, struct problem *problem);

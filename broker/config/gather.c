@@ -7,6 +7,7 @@
 struct written {
     struct overrides values;
     struct config_state *state;
+    struct findings *findings;
 };
 
 static void remark(struct config_state *state, enum note_level level, struct slice text)
@@ -19,6 +20,14 @@ static void write_down(struct written *written, struct slice origin, struct slic
 {
     overrides_set(&written->values, key, value);
     overrides_set(&written->state->origins, key, origin);
+}
+
+/* Whether the value has bytes beyond ASCII that stand in the file as they are, in UTF-8. */
+static bool is_raw_utf8(const char *value, struct slice file)
+{
+    while (*value && (uint8_t)*value < 0x80)
+        value++;
+    return *value && memmem(file.data, file.len, value, 2);
 }
 
 static bool read_file(struct written *written, const char *name, struct slice text,
@@ -34,6 +43,11 @@ static bool read_file(struct written *written, const char *name, struct slice te
             remark(state, NOTE_WARN,
                    arena_printf(&state->arena, "%s: %s replaces its value from %s.", origin.data,
                                 entry->key, overrides_get(&state->origins, entry->key)));
+        if (is_raw_utf8(entry->value, text))
+            findings_warn(written->findings,
+                                "%s: %s is read as UTF-8, but Kafka would read it as Latin-1. "
+                                "Written as \\uXXXX, a character is the same to both.",
+                                origin.data, entry->key);
         write_down(written, origin, slice_from(entry->key), slice_from(entry->value));
     }
     properties_free(&file);
@@ -64,65 +78,78 @@ static bool read_override(struct written *written, const char *text, struct prob
 
 /* Kafka takes both for part of the value, and so must we: a directory may bear that name by now. */
 static void remark_on_stray_marks(struct config_state *state, const char *origin,
-                                  const struct override *entry)
+                                  const struct override *entry, const struct setting *setting)
 {
     if (strpbrk(entry->value, "\"'") == entry->value || strstr(entry->value, " #"))
         remark(state, NOTE_WARN,
                arena_printf(&state->arena,
                             "%s: quotes and comments count as part of a value, so %s is <%s>.",
-                            origin, entry->name, entry->value));
+                            origin, entry->name, setting->type == SETTING_PASSWORD ? "hidden" : entry->value));
 }
 
-static bool admit(struct config_state *state, const struct override *entry, struct problem *problem)
+static void admit(struct config_state *state, const struct override *entry,
+                  struct findings *findings)
 {
     const char *origin = overrides_get(&state->origins, entry->name);
     struct slice key = slice_from(entry->name);
     struct problem why;
     const struct setting *setting =
         setting_accept(SCOPE_BROKER, key, slice_from(entry->value), &why);
-    if (!setting && setting_find(SCOPE_BROKER, key))
-        return problem_set(problem, "%s: %s%s", origin, why.text,
-                           strstr(entry->value, " #") ? " A comment needs a line of its own." : "");
+    if (!setting && setting_find(SCOPE_BROKER, key)) {
+        findings_add(findings, FINDING_BLOCKING, entry->name, "%s: %s%s", origin, why.text,
+                     strstr(entry->value, " #") ? " A comment needs a line of its own." : "");
+        return;
+    }
     if (!setting) {
         remark(state, NOTE_WARN,
                arena_printf(&state->arena, "%s: %s It is ignored.", origin, why.text));
-        return true;
+        return;
     }
     if (setting->support == SETTING_HONOURED)
-        remark_on_stray_marks(state, origin, entry);
+        remark_on_stray_marks(state, origin, entry, setting);
     if (setting->support == SETTING_NO_EFFECT)
         remark(state, NOTE_INFO,
                arena_printf(&state->arena, "%s: %s has no effect. %s", origin, entry->name,
                             setting->doc));
+    findings_add(findings,
+                 setting->support == SETTING_NO_EFFECT ? FINDING_NO_EFFECT : FINDING_HONOURED,
+                 entry->name, "%s", setting->doc);
     overrides_set(&state->layers[LAYER_STATIC], key, slice_from(entry->value));
-    return true;
 }
 
-bool config_gather(struct config_state *state, const struct config_input *input,
-                   struct problem *problem)
+static void miss_zookeeper(const struct config_state *state, const char *file_name,
+                           struct findings *findings)
+{
+    /* A misspelling is the likely cause, and its remark would go unseen. */
+    const char *hint = "";
+    VEC_EACH (earlier, &state->remarks) {
+        if (strstr(earlier->text, "zookeeper.connect?"))
+            hint = earlier->text;
+    }
+    findings_add(findings, FINDING_BLOCKING, "zookeeper.connect",
+                 "%s: zookeeper.connect must be set, as in zookeeper.connect=localhost:2181.%s%s",
+                 file_name, *hint ? " " : "", hint);
+}
+
+void config_gather(struct config_state *state, const struct config_input *input,
+                   struct findings *findings)
 {
     const char *file_name = input->file_name ? input->file_name : "settings";
-    struct written written = {.state = state};
-    bool valid = read_file(&written, file_name, input->text, problem);
+    struct written written = {.state = state, .findings = findings};
+    struct problem problem;
+    bool readable = read_file(&written, file_name, input->text, &problem);
     read_environment(&written, input->environment, false);
     read_environment(&written, input->environment, true);
-    for (size_t i = 0; valid && i < input->override_count; i++)
-        valid = read_override(&written, input->overrides[i], problem);
-    VEC_EACH (entry, &written.values.entries)
-        valid = valid && admit(state, entry, problem);
+    for (size_t i = 0; readable && i < input->override_count; i++)
+        readable = read_override(&written, input->overrides[i], &problem);
 
-    if (valid && !overrides_get(&written.values, "zookeeper.connect")) {
-        /* A misspelling is the likely cause, and its remark would go unseen. */
-        const char *hint = "";
-        VEC_EACH (earlier, &state->remarks) {
-            if (strstr(earlier->text, "zookeeper.connect?"))
-                hint = earlier->text;
-        }
-        valid = problem_set(problem,
-                            "%s: zookeeper.connect must be set, as in "
-                            "zookeeper.connect=localhost:2181.%s%s",
-                            file_name, *hint ? " " : "", hint);
+    if (readable) {
+        VEC_EACH (entry, &written.values.entries)
+            admit(state, entry, findings);
+        if (!overrides_get(&written.values, "zookeeper.connect"))
+            miss_zookeeper(state, file_name, findings);
+    } else {
+        findings_block(findings, "%s", problem.text);
     }
     overrides_free(&written.values);
-    return valid;
 }

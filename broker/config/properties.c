@@ -1,7 +1,5 @@
 #include "config/properties.h"
 
-#include "wire/base/buf.h"
-
 enum {
     FIRST_HIGH_SURROGATE = 0xD800,
     FIRST_LOW_SURROGATE = 0xDC00,
@@ -17,6 +15,12 @@ static void append_utf8(struct buf *out, uint32_t point)
     bytes[0] = (char)(lead_marks[tail] | point >> (6 * tail));
     for (int i = 1; i <= tail; i++)
         bytes[i] = (char)(0x80 | (point >> (6 * (tail - i)) & 0x3F));
+}
+
+void latin1_to_utf8(struct slice text, struct buf *out)
+{
+    for (size_t i = 0; i < text.len; i++)
+        append_utf8(out, (uint8_t)text.data[i]);
 }
 
 /* Adds one UTF-16 unit. Returns whether next, its successor, went with it. */

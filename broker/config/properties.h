@@ -2,6 +2,7 @@
  * or Latin-1, escapes, continued lines, and '=', ':' or spaces after the key. */
 #pragma once
 #include "wire/base/arena.h"
+#include "wire/base/buf.h"
 #include "wire/base/problem.h"
 #include "wire/base/vec.h"
 
@@ -26,3 +27,6 @@ bool properties_parse(struct properties *properties, const char *name, struct sl
 const char *properties_get(const struct properties *properties, const char *key);
 
 void properties_free(struct properties *properties);
+
+/* What Kafka makes of a text, as it takes every byte for a character. Appends to out. */
+void latin1_to_utf8(struct slice text, struct buf *out);

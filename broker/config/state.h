@@ -36,8 +36,8 @@ bool config_blame(const struct config_state *state, const char *name, struct pro
                   const char *format, ...);
 
 /* Steps of loading. */
-bool config_gather(struct config_state *state, const struct config_input *input,
-                   struct problem *problem);
+void config_gather(struct config_state *state, const struct config_input *input,
+                   struct findings *findings);
 bool config_read_listeners(struct broker_config *config, struct problem *problem);
 void config_remark_on_unknown_listeners(struct broker_config *config);
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem);

@@ -6,7 +6,6 @@
 #include "config/topic_name.h"
 #include "log/scanner.h"
 
-#define METADATA_FILE "partition.metadata"
 #define STAND_IN_FILE "stand-in"
 #define METADATA_START "version: 0\ntopic_id: "
 

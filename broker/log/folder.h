@@ -2,6 +2,7 @@
 #pragma once
 #include "log/segment.h"
 
+#define METADATA_FILE "partition.metadata"
 /* In a future folder that lacks nothing. */
 #define MOVED_MARKER_FILE "move-complete"
 

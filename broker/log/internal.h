@@ -6,6 +6,7 @@
 #pragma once
 #include "config/config.h"
 #include "config/topic_name.h"
+#include "log/inspect.h"
 #include "log/pace.h"
 #include "log/recover.h"
 #include "log/store.h"
@@ -157,9 +158,7 @@ struct store {
     struct map deletions; /* Under way, by their log's key. */
     struct map preferences;
 
-    int32_t broker_id;
-    char *cluster_id;
-    char *identity_path;
+    struct disk_identity identity;
     bool loaded;
     bool was_clean;
     struct closing *closing;
@@ -402,6 +401,8 @@ void checkpoints_write(struct io *io, const char *dir, const struct checkpoint_t
 struct checkpointed {
     int64_t offsets[CHECKPOINT_TYPES];
 };
+
+const char *checkpoint_file_name(enum checkpoint_type type);
 
 /* Adds a struct checkpointed under the folder name of each log listed. Returns whether the
  * recovery points could be read. */

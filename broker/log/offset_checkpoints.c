@@ -9,6 +9,11 @@ static const char *const names[CHECKPOINT_TYPES] = {
     [CHECKPOINT_CLEANER] = "cleaner-offset-checkpoint",
 };
 
+const char *checkpoint_file_name(enum checkpoint_type type)
+{
+    return names[type];
+}
+
 /* -1 if the log is not listed. */
 static int64_t listed_offset(const struct log *log, enum checkpoint_type type)
 {

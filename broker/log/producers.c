@@ -3,7 +3,6 @@
 #include "wire/marker.h"
 
 enum {
-    SNAPSHOT_VERSION = 1,
     SNAPSHOT_AT_CRC = 2,
     SNAPSHOT_AT_COUNT = 6,
     SNAPSHOT_HEADER_BYTES = 10,

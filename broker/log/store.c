@@ -30,54 +30,6 @@ static void create_with_parents(struct io *io, const char *path)
     io_sync_folder_now(io, parent);
 }
 
-static bool check_identity(struct store *store, const char *path, const struct properties *meta,
-                           struct problem *problem)
-{
-    const char *version = properties_get(meta, "version");
-    const char *id_text = properties_get(meta, "broker.id");
-    const char *cluster_id = properties_get(meta, "cluster.id");
-    int32_t id = -1;
-    if (version && strcmp(version, "0") != 0)
-        return problem_set(problem,
-                           "%s has version %s, so it belongs to a KRaft cluster. Point log.dirs at "
-                           "an empty directory, or at one from a ZooKeeper cluster",
-                           path, version);
-    if (id_text && !slice_to_i32(slice_from(id_text), &id))
-        return problem_set(problem, "%s: broker.id '%s' is not a number. Correct the file", path,
-                           id_text);
-    if (id >= 0 && store->broker_id >= 0 && id != store->broker_id)
-        return problem_set(problem,
-                           "%s belongs to broker %d, but %s to broker %d. Take one of them out of "
-                           "log.dirs",
-                           path, id, store->identity_path, store->broker_id);
-    if (cluster_id && store->cluster_id && strcmp(cluster_id, store->cluster_id) != 0)
-        return problem_set(problem,
-                           "%s belongs to cluster %s, but %s to cluster %s. Take one of them out "
-                           "of log.dirs",
-                           path, cluster_id, store->identity_path, store->cluster_id);
-    if (id >= 0)
-        store->broker_id = id;
-    if (cluster_id && !store->cluster_id)
-        store->cluster_id = xstrdup(cluster_id);
-    if (!store->identity_path)
-        store->identity_path = xstrdup(path);
-    return true;
-}
-
-static bool read_identity(struct io *io, struct log_dir *dir, struct problem *problem)
-{
-    const char *path = io_path(io, "%s/" IDENTITY_FILE, dir->path);
-    struct buf text = {0};
-    struct properties meta = {0};
-    bool ok = !io_read_file(io, path, &text) ||
-              (properties_parse(&meta, path, buf_slice(&text), problem) &&
-               check_identity(dir->store, path, &meta, problem));
-    dir->has_identity = properties_get(&meta, "broker.id") && properties_get(&meta, "cluster.id");
-    properties_free(&meta);
-    buf_free(&text);
-    return ok;
-}
-
 /* False if the broker must not start. A failure of io condemns only this directory. */
 static bool open_dir(struct io *io, struct log_dir *dir, struct problem *problem)
 {
@@ -94,7 +46,7 @@ static bool open_dir(struct io *io, struct log_dir *dir, struct problem *problem
     struct file_info marker;
     if (io_stat(io, io_path(io, "%s/" CLEAN_MARKER_FILE, dir->path), &marker))
         dir->closed_ms = marker.modified_ms;
-    return read_identity(io, dir, problem);
+    return disk_identity_add(&dir->store->identity, io, dir->path, &dir->has_identity, problem);
 }
 
 static void init_dir(struct store *store, struct log_dir *dir, const char *path)
@@ -108,9 +60,23 @@ static void init_dir(struct store *store, struct log_dir *dir, const char *path)
     list_init(&dir->checkpoint_waits);
 }
 
+/* Before anything is created, a lock file included. What cannot be read fails again later. */
+static bool may_be_opened(struct os *os, const struct broker_config *config, struct problem *problem)
+{
+    struct disk_identity identity = DISK_IDENTITY_UNKNOWN;
+    struct findings findings = {0};
+    log_dirs_inspect(os, config, &identity, &findings);
+    bool allowed = findings_allow_start(&findings, problem);
+    findings_free(&findings);
+    disk_identity_free(&identity);
+    return allowed;
+}
+
 struct store *store_open(struct os *os, const struct broker_config *config,
                          struct store_observer observer, struct problem *problem)
 {
+    if (!may_be_opened(os, config, problem))
+        return NULL;
     struct store *store = NEW(struct store);
     int64_t share = file_descriptor_limit(os) / DESCRIPTOR_SHARE;
     *store = (struct store){
@@ -118,7 +84,7 @@ struct store *store_open(struct os *os, const struct broker_config *config,
         .config = config,
         .observer = observer,
         .dirs = xcalloc(config->log_dirs.count, sizeof(struct log_dir)),
-        .broker_id = -1,
+        .identity = DISK_IDENTITY_UNKNOWN,
         .open_limit = (size_t)min_i64(max_i64(share, 1), MAX_OPEN_SEGMENTS),
     };
     list_init(&store->open_segments);
@@ -166,14 +132,14 @@ void store_free(struct store *store)
     VEC_FREE(&store->parts);
     free(store->closing);
     free(store->dirs);
-    free(store->cluster_id);
-    free(store->identity_path);
+    disk_identity_free(&store->identity);
     free(store);
 }
 
 struct store_identity store_identity(const struct store *store)
 {
-    return (struct store_identity){store->broker_id, store->cluster_id, store->identity_path};
+    const struct disk_identity *found = &store->identity;
+    return (struct store_identity){found->broker_id, found->cluster_id, found->path};
 }
 
 bool store_was_clean(const struct store *store)

@@ -21,7 +21,7 @@ struct store_observer {
 };
 
 /* Creates missing directories, locks them and reads meta.properties; changes nothing else. Blocks.
- * Returns NULL with the reason. */
+ * Returns NULL with the reason, such as one from log/inspect.h. */
 struct store *store_open(struct os *os, const struct broker_config *config,
                          struct store_observer observer, struct problem *problem);
 struct store_identity store_identity(const struct store *store);

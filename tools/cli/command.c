@@ -31,7 +31,8 @@ static struct specs specs_of(const struct command *command)
     struct specs specs = {0};
     for (const struct option_spec *own = command->options; own && own->name; own++)
         specs.items[specs.count++] = own;
-    for (size_t i = 0; !command->offline && i < COUNT_OF(cluster_options); i++)
+    bool seeks_cluster = !command->offline && !command->names_own_cluster;
+    for (size_t i = 0; seeks_cluster && i < COUNT_OF(cluster_options); i++)
         specs.items[specs.count++] = &cluster_options[i];
     if (!command->text_only)
         specs.items[specs.count++] = &json_option;

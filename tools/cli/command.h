@@ -27,6 +27,7 @@ struct command {
     const char *example;
     const struct option_spec *options; /* Optional; ends in one without a name. */
     bool offline;                      /* It is given no loop, and no cluster to look for. */
+    bool names_own_cluster; /* By its arguments, so it takes no options for that. */
     bool text_only;                    /* It has no --json. */
     int (*run)(struct cli *cli);       /* Returns the exit status. */
 };
