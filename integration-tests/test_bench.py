@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
 from bench.load import run_load
+from bench.report import KAFKA, OURS, Figure, Report
 from harness.broker import ROOT
 
 pytestmark = pytest.mark.slow
@@ -30,11 +32,28 @@ def test_the_load_fails_on_records_that_it_did_not_write(solo, capfd):
 def test_a_short_run_reports_each_figure_of_its_scenarios(tmp_path):
     output = tmp_path / "bench.json"
     options = ["--broker=odradek", "--rounds=1", "--scale=0.05", f"--folder={tmp_path}"]
-    command = [sys.executable, "-m", "bench", "small", "failover", *options, f"--json={output}"]
+    names = ["small", "tls", "zstd", "connections", "replay", "commits", "failover"]
+    command = [sys.executable, "-m", "bench", *names, *options, f"--json={output}"]
     subprocess.run(
         command, env={**os.environ, "PYTHONPATH": ROOT / "integration-tests"}, check=True
     )
 
     figures = json.loads(output.read_text())["figures"]
-    assert [figure["unit"] for figure in figures] == ["µs", "", "MiB", "s", "s"]
+    counted, weighed = ["µs", ""], ["s", "MiB/s"]
+    speed = [*counted, *weighed, *weighed, *counted, *weighed, *counted, "MiB"]
+    assert [figure["unit"] for figure in figures] == [*speed, "s", "s"]
     assert all(min(figure["odradek"]) > 0 and not figure["kafka"] for figure in figures)
+
+
+def test_a_chart_shows_a_loss_as_a_bar_to_the_left_of_parity(tmp_path):
+    report = Report()
+    for name, ours, kafka in [("won", 1, 10), ("lost", 10, 1)]:
+        report.add(OURS, Figure(name, "s"), ours, "both")
+        report.add(KAFKA, Figure(name, "s"), kafka, "both")
+
+    report.write_charts(tmp_path)
+
+    svg = ElementTree.parse(tmp_path / "bench-both.svg").getroot()
+    won, lost = (bar.attrib for bar in svg if bar.get("height") == "14")
+    assert won["width"] == lost["width"]
+    assert int(lost["x"]) + int(lost["width"]) == int(won["x"])

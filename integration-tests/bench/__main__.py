@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         "--folder", type=Path, default=tempfile.gettempdir(), help="for the brokers' data"
     )
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="for every sample")
+    parser.add_argument("--charts", type=Path, default=BUILD, help="the folder for the charts")
     parser.add_argument("--warm-up", type=float, default=900, help="seconds at most, for Kafka")
     arguments = parser.parse_args()
     if not kafka_home() and (arguments.broker == KAFKA or "kafka-tools" in arguments.names):
@@ -57,16 +58,15 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no scenario {name}; choose from {', '.join(NAMES)}")
     if arguments.scale <= 0 or (arguments.rounds is not None and arguments.rounds < 1):
         parser.error("--scale and --rounds must be above 0")
-    if not arguments.folder.is_dir():
-        parser.error(f"{arguments.folder} is not a folder")
+    for folder in (arguments.folder, arguments.charts, arguments.json.parent):
+        if not folder.is_dir():
+            parser.error(f"{folder} is not a folder")
     return arguments
 
 
 def plan(names: list[str], brokers: list[str]) -> list[tuple[str, str, Scenario]]:
     workloads = [name for name in WORKLOADS if name in names]
-    compared: dict[str, Scenario] = (
-        {", ".join(workloads): partial(speed, names=workloads)} if workloads else {}
-    )
+    compared: dict[str, Scenario] = {"speed": partial(speed, names=workloads)} if workloads else {}
     compared.update((name, COMPARED[name]) for name in names if name in COMPARED)
     steps = [(name, broker, scenario) for name, scenario in compared.items() for broker in brokers]
     alone = [(name, OURS, OURS_ALONE[name]) for name in names if name in OURS_ALONE]
@@ -92,10 +92,11 @@ def main() -> None:
             )
             for figure, value in scenario(stage):
                 print(f"  {figure.name}: {number(value)} {figure.unit}", file=sys.stderr)
-                report.add(broker, figure, value)
+                report.add(broker, figure, value, "speed" if name == "speed" else "footprint")
     finally:
         print(f"\n{machine()}\n\n{report.table()}")
         report.write_json(arguments.json, vars(arguments))
+        report.write_charts(arguments.charts)
 
 
 main()

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from bench.stage import PATIENCE_S
-from harness import Cluster
+from harness import Broker, Cluster
 from harness.broker import BUILD
 
 # One for all, so that a reader can check what an earlier writer sent.
@@ -30,12 +30,17 @@ class Tally:
     read_p99_ms: float
 
 
+def _port(broker: Broker, tls: bool) -> int:
+    """The TLS listener is the last."""
+    return int(str(broker.settings["listeners"]).rpartition(":")[2]) if tls else broker.port
+
+
 class Load:
     """Leaving the `with` block waits until all is written and read back, and fails on any flaw."""
 
     def __init__(self, cluster: Cluster, topic: str, **options: int) -> None:
         words = [f"topic={topic}", f"timestamp_ms={_TIMESTAMP_MS}"]
-        words += [f"port={broker.port}" for broker in cluster.brokers]
+        words += [f"port={_port(broker, 'tls' in options)}" for broker in cluster.brokers]
         words += [f"{name}={value}" for name, value in options.items()]
         self._child = subprocess.Popen(
             [str(BUILD / "bench-load"), *words],

@@ -1,4 +1,4 @@
-"""Figures, their samples and their targets, as a table and as JSON."""
+"""Figures, their samples and their targets, as a table, as JSON and as charts."""
 
 import json
 import os
@@ -8,6 +8,8 @@ import statistics
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Iterator, NamedTuple, Optional
+
+from bench.chart import Bar, draw
 
 OURS = "odradek"
 KAFKA = "kafka"
@@ -73,8 +75,10 @@ def machine() -> str:
 class Report:
     def __init__(self) -> None:
         self._samples: dict[Figure, dict[str, list[float]]] = {}
+        self._chart_of: dict[Figure, str] = {}
 
-    def add(self, broker: str, figure: Figure, value: float) -> None:
+    def add(self, broker: str, figure: Figure, value: float, chart: str) -> None:
+        self._chart_of[figure] = chart
         self._samples.setdefault(figure, {OURS: [], KAFKA: []})[broker].append(value)
 
     def table(self) -> str:
@@ -89,6 +93,16 @@ class Report:
         widths = [max(map(len, column)) for column in zip(*rows)]
         rows.insert(1, ["-" * width for width in widths])
         return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+    def write_charts(self, folder: Path) -> None:
+        """Of the figures that were measured on both brokers."""
+        charts: dict[str, list[Bar]] = {}
+        for figure, samples in self._samples.items():
+            if advantage := _advantage(figure, samples[OURS], samples[KAFKA]):
+                bar = Bar(figure.name, advantage, f"{number(advantage)}x", figure.factor)
+                charts.setdefault(self._chart_of[figure], []).append(bar)
+        for name, bars in charts.items():
+            (folder / f"bench-{name}.svg").write_text(draw(bars))
 
     def write_json(self, path: Path, options: dict[str, object]) -> None:
         figures: list[dict[str, object]] = [

@@ -34,6 +34,7 @@ _SPREAD = Writes("1 x 100 B over 3,000 partitions", 1, 100, partitions=3000)
 WORKLOADS: dict[str, Callable[[Cluster, str, float], Round]] = {
     "small": Writes("Batches of 1 x 100 B", 1, 100, (15, 8)),
     "medium": _MEDIUM,
+    "tls": Writes("16 x 1,000 B, clients on TLS", 16, 1000, (5, 3), options={"tls": 1}),
     "large": _LARGE,
     "latency": Writes("1,000 writes a second", 1, 100, (3, 5), 1, {"rate": 1000}),
     "transactions": transact,
@@ -112,7 +113,7 @@ def _measure_spread(stage: Stage, cluster: Cluster) -> Samples:
 def speed(stage: Stage, names: Sequence[str]) -> Samples:
     """The workloads share a cluster, since Kafka takes minutes to warm up."""
     stage.need_disk(20 * GIB)
-    with stage.cluster() as cluster:
+    with stage.cluster(tls="tls" in names) as cluster:
         if stage.jvm:
             _warm_up(stage, cluster, names)
         for name in names:

@@ -53,7 +53,9 @@ class Stage:
             raise SystemExit(f"This needs {wanted} free in {self.folder}. Try --folder or --scale.")
 
     @contextmanager
-    def cluster(self, size: int = 3, settings: Optional[Settings] = None) -> Iterator[Cluster]:
+    def cluster(
+        self, size: int = 3, settings: Optional[Settings] = None, tls: bool = False
+    ) -> Iterator[Cluster]:
         """A running cluster with a ZooKeeper of its own. A failure keeps the servers' output."""
         folder = Path(tempfile.mkdtemp(prefix="bench-", dir=self.folder))
         zookeeper = ZooKeeper(folder)
@@ -62,6 +64,9 @@ class Stage:
         for broker in cluster.brokers:
             broker.jvm = self.jvm
             broker.env = {"KAFKA_HEAP_OPTS": _KAFKA_HEAP} if self.jvm else {}
+            if tls:
+                broker.certify(cluster.authority)
+                broker.add_listener("CLIENT", "SSL")
         try:
             zookeeper.start()
             yield cluster.start()
