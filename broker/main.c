@@ -1,5 +1,4 @@
 /* odradek-broker: reads the settings, starts a broker in the real world, and runs its loop. */
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -13,9 +12,7 @@
 #include "wire/base/buf.h"
 
 enum {
-    EXIT_USAGE = 2,
-    /* Frames up to this size are reused from the heap, not mapped and faulted in afresh. */
-    HEAP_BLOCK_LIMIT_BYTES = 4 * 1024 * 1024,
+    EXIT_USAGE = 2
 };
 
 static const char usage[] =
@@ -141,10 +138,6 @@ static int run(const struct arguments *arguments)
 
 int main(int argc, char **argv)
 {
-    /* Hints only: an allocator that refuses them still works. */
-    (void)mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_LIMIT_BYTES);
-    (void)mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_LIMIT_BYTES);
-
     struct arguments arguments = {0};
     struct problem problem;
     int status = EXIT_USAGE;
