@@ -146,8 +146,8 @@ void connection_reject(struct connection *connection, const char *format, ...)
     va_start(args, format);
     char *reason = xvprintf(format, args);
     va_end(args);
-    note_warn(connection->net->os, "closing the connection from %s: %s",
-              stream_peer_host(connection->stream), reason);
+    note_sparingly(connection->net->os, NOTE_WARN, "closing the connection from %s: %s",
+                   stream_peer_host(connection->stream), reason);
     free(reason);
 
     connection->closing = true;

@@ -12,5 +12,9 @@ PRINTF_LIKE(3) void note_write(struct os *os, enum note_level level, const char 
 #define note_warn(os, ...) NOTE_AT(os, NOTE_WARN, __VA_ARGS__)
 #define note_error(os, ...) NOTE_AT(os, NOTE_ERROR, __VA_ARGS__)
 
+/* For a line that a client can cause at will. Of those with one format, a hundred are written at
+ * once and then one a second, which tells how many were left out. A long one is cut. */
+PRINTF_LIKE(3) void note_sparingly(struct os *os, enum note_level level, const char *format, ...);
+
 /* The words for a negative errno. Any thread. */
 const char *os_error_text(int err);

@@ -2,6 +2,7 @@
  * and zk/session.h it is the seam at which the simulator links in its own world, so no code
  * beyond it calls the kernel or keeps a mutable global. State thread only. */
 #pragma once
+#include "os/limit.h"
 #include "wire/base/list.h"
 #include "wire/base/uuid.h"
 #include "wire/base/vec.h"
@@ -13,11 +14,20 @@ enum note_level {
     NOTE_ERROR,
 };
 
+/* What is left of one kind of line's right to be written: see note_sparingly(). */
+struct note_ration {
+    const char *format;
+    int64_t spent_until_ms;
+    size_t left_out;
+};
+
 /* Each world embeds this in a struct of its own. */
 struct os {
     int64_t now_ms;  /* Monotonic and positive; read once per loop turn. */
     int64_t wall_ms; /* Since 1970, likewise. */
     enum note_level note_level;
+    struct note_ration note_rations[64];
+    uint64_t limit_refusals[LIMIT_COUNT];
     VEC(struct timer *) timers; /* A heap, soonest first. */
     uint64_t timers_started;
     struct list tasks;
