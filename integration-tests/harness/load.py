@@ -31,7 +31,8 @@ class Reader:
     def __init__(
         self, bootstrap: str, topic: str, partitions: int, settings: clients.ClientSettings = None
     ) -> None:
-        self._settings = {**clients.IMPATIENT, "fetch.wait.max.ms": 200, **(settings or {})}
+        self._settings: dict[str, object] = {"fetch.wait.max.ms": 200, **clients.IMPATIENT}
+        self._settings.update(settings or {})
         self.read: list[Seen] = []
         self._stopping = threading.Event()
         self._thread = ThreadPoolExecutor(1).submit(self._run, bootstrap, topic, partitions)
