@@ -14,7 +14,9 @@ SEGMENT = "kept-0/00000000000000000000"
 
 
 def check(broker, *options):
-    done = run(ODRADEK, "check", broker.settings_path, "--json", *options, check=False)
+    variables = [f"{name}={value}" for name, value in broker.env.items()]
+    command = [ODRADEK, "check", broker.settings_path, "--json", *options]
+    done = run("env", *variables, *command, check=False)
     report = json.loads(done.stdout)
     assert (done.returncode, done.stderr) == (0 if report["swappable"] else 1, "")
     assert report["swappable"] == (not report["blocking"])
@@ -94,6 +96,18 @@ def test_every_setting_that_blocks_is_listed_and_no_secret(new_cluster):
     assert not cluster[1].data_dir.exists() and cluster.znodes.stat("/") is None
     overridden = check(cluster[1], "--override", "num.partitions=2")
     assert settings_in(overridden, "blocking") == set(blocking) - {"num.partitions"}
+
+
+def test_what_kafka_would_find_in_its_variables_is_judged(stopped):
+    broker = stopped[1]
+    broker.env["KAFKA_OPTS"] = "-javaagent:/opt/exporter.jar=7071 -Dzookeeper.client.secure=true"
+    broker.env["KAFKA_MIN_INSYNC_REPLICAS"] = "3"
+
+    assert_both_refuse(stopped, "KAFKA_OPTS", "zookeeper.ssl.client.enable")
+    warnings = texts_in(check(broker), "warnings")
+    assert "a Java agent" in warnings
+    assert f"KAFKA_MIN_INSYNC_REPLICAS replaces the value from {broker.settings_path}" in warnings
+    assert check(broker, "--override", "zookeeper.ssl.client.enable=false")["swappable"]
 
 
 def test_what_zookeeper_holds_can_block(stopped):

@@ -35,14 +35,16 @@ static bool is_as_in_file(const struct broker_config *config, const struct overr
 }
 
 /* Returns the kind, and for the last two the rest of its sentence. */
-static enum finding_kind judge_stored(const struct broker_config *config, const struct override *entry,
-                                 const struct setting *setting, struct problem *why)
+static enum finding_kind judge_stored(const struct broker_config *config,
+                                      const struct override *entry, const struct setting *setting,
+                                      struct problem *why)
 {
-    static const char move[] = "Put it in the broker's file, and remove it with kafka-configs.sh "
-                               "--alter --delete-config.";
+    static const char move[] = "Put it in the broker's file, restart Kafka, and remove it with "
+                               "kafka-configs.sh --alter --delete-config.";
     if (setting && setting->support == SETTING_NO_EFFECT)
         return FINDING_NO_EFFECT;
-    if (setting && setting->type == SETTING_PASSWORD) {
+    if (setting ? setting->type == SETTING_PASSWORD
+                : !!strstr(entry->value, "encryptedPassword:")) {
         problem_set(why, "%s is a password that Kafka has encrypted. %s", entry->name, move);
         return FINDING_BLOCKING;
     }

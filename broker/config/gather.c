@@ -45,9 +45,9 @@ static bool read_file(struct written *written, const char *name, struct slice te
                                 entry->key, overrides_get(&state->origins, entry->key)));
         if (is_raw_utf8(entry->value, text))
             findings_warn(written->findings,
-                                "%s: %s is read as UTF-8, but Kafka would read it as Latin-1. "
-                                "Written as \\uXXXX, a character is the same to both.",
-                                origin.data, entry->key);
+                          "%s: %s is read as UTF-8, but Kafka would read it as Latin-1. "
+                          "Written as \\uXXXX, a character is the same to both.",
+                          origin.data, entry->key);
         write_down(written, origin, slice_from(entry->key), slice_from(entry->value));
     }
     properties_free(&file);
@@ -60,9 +60,33 @@ static void read_environment(struct written *written, const char *const *environ
     struct arena *arena = &written->state->arena;
     for (; environment && *environment; environment++) {
         struct variable_setting setting;
-        if (environment_setting(*environment, arena, &setting) && setting.preferred == preferred)
-            write_down(written, arena_printf(arena, "variable %s", setting.variable.data),
-                       setting.key, setting.value);
+        if (!environment_setting(*environment, arena, &setting) || setting.preferred != preferred)
+            continue;
+        const char *earlier = overrides_get(&written->values, setting.key.data);
+        if (earlier && !slice_is(setting.value, earlier))
+            findings_warn(written->findings,
+                          "Variable %s replaces the value from %s. Outside a container, Kafka does "
+                          "not read it.",
+                          setting.variable.data,
+                          overrides_get(&written->state->origins, setting.key.data));
+        write_down(written, arena_printf(arena, "variable %s", setting.variable.data), setting.key,
+                   setting.value);
+    }
+}
+
+/* What Kafka's script would hand to the JVM. The file wins over it. */
+static void read_jvm_options(struct written *written, const char *const *environment)
+{
+    for (; environment && *environment; environment++) {
+        if (!slice_starts_with(slice_from(*environment), SLICE("KAFKA_OPTS=")))
+            continue;
+        if (strcasestr(*environment, "-Dzookeeper.client.secure=true"))
+            write_down(written, SLICE("-Dzookeeper.client.secure in KAFKA_OPTS"),
+                       SLICE("zookeeper.ssl.client.enable"), SLICE("true"));
+        if (strstr(*environment, "-javaagent:"))
+            remark(written->state, NOTE_WARN,
+                   SLICE("KAFKA_OPTS: a Java agent cannot be loaded. For Prometheus, set "
+                         "odradek.metrics.listener."));
     }
 }
 
@@ -84,7 +108,8 @@ static void remark_on_stray_marks(struct config_state *state, const char *origin
         remark(state, NOTE_WARN,
                arena_printf(&state->arena,
                             "%s: quotes and comments count as part of a value, so %s is <%s>.",
-                            origin, entry->name, setting->type == SETTING_PASSWORD ? "hidden" : entry->value));
+                            origin, entry->name,
+                            setting->type == SETTING_PASSWORD ? "hidden" : entry->value));
 }
 
 static void admit(struct config_state *state, const struct override *entry,
@@ -137,6 +162,7 @@ void config_gather(struct config_state *state, const struct config_input *input,
     const char *file_name = input->file_name ? input->file_name : "settings";
     struct written written = {.state = state, .findings = findings};
     struct problem problem;
+    read_jvm_options(&written, input->environment);
     bool readable = read_file(&written, file_name, input->text, &problem);
     read_environment(&written, input->environment, false);
     read_environment(&written, input->environment, true);
