@@ -18,9 +18,17 @@ static const struct topic_plan *missing_topic(const struct admin *admin)
     return NULL;
 }
 
+static const struct topic_plan *incomplete_topic(const struct admin *admin)
+{
+    VEC_EACH (plan, &admin->topics)
+        if (!ledger_find(admin->site->cluster, slice_from(plan->name), plan->partitions - 1))
+            return plan;
+    return NULL;
+}
+
 bool admin_has_all_topics(const struct admin *admin)
 {
-    return !missing_topic(admin);
+    return !incomplete_topic(admin);
 }
 
 /* Never fewer than the topics were made with, which the fault budget counts on. */
@@ -87,13 +95,15 @@ static void act(void *arg)
 {
     struct admin *admin = arg;
     struct site *site = admin->site;
-    const struct topic_plan *missing = missing_topic(admin);
+    const struct topic_plan *plan = missing_topic(admin);
     struct ledger *ledger = random_ledger(site->cluster);
     enum chore chore = (enum chore)sim_between(site->sim, 0, CHORE_KINDS - 1);
     struct arena arena = {0};
     struct order order = {0};
-    if (missing)
-        order = order_create_topic(&arena, missing);
+    if (plan)
+        order = order_create_topic(&arena, plan);
+    else if (sim_chance(site->sim, 30) && (plan = incomplete_topic(admin)))
+        order = order_grow_topic(&arena, plan);
     else if (admin->chores & 1U << chore)
         order = plan_chore(admin, &arena, chore, ledger);
 
@@ -103,8 +113,7 @@ static void act(void *arg)
         broker_id = site_any_broker(site);
     if (order.body && broker_id > 0) {
         sim_trace(site->sim, admin->line.name, "sends %s for %s to broker%d",
-                  wire_api_find(order.api_key)->name, missing ? missing->name : ledger->name,
-                  broker_id);
+                  wire_api_find(order.api_key)->name, plan ? plan->name : ledger->name, broker_id);
         line_send(&admin->line, broker_id, order.api_key, order.body, site->timeout_ms, answered,
                   admin);
     } else if (order.body) {

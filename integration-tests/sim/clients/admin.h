@@ -1,5 +1,6 @@
-/* A restless operator. It creates the topics that are missing, and now and then does one of its
- * chores. It ignores the answers: what matters is what the cluster makes of the requests. */
+/* A restless operator. It creates the topics and partitions that are missing, and now and then
+ * does one of its chores. It ignores the answers: what matters is what the cluster makes of the
+ * requests. */
 #pragma once
 #include "integration-tests/sim/clients/orders.h"
 

@@ -19,7 +19,7 @@ struct order order_create_topic(struct arena *arena, const struct topic_plan *pl
     struct create_topics_request_topic *topic =
         WIRE_ARRAY(arena, request, topics, create_topics_request_topic, 1);
     topic->name = slice_from(plan->name);
-    topic->num_partitions = plan->replicas.count ? -1 : plan->partitions;
+    topic->num_partitions = plan->replicas.count ? -1 : plan->partitions - plan->grows;
     topic->replication_factor = plan->replicas.count ? -1 : plan->replication_factor;
     if (plan->replicas.count) {
         WIRE_ARRAY(arena, topic, assignments, create_topics_request_assignment, 1);
@@ -32,6 +32,18 @@ struct order order_create_topic(struct arena *arena, const struct topic_plan *pl
         *config++ = (struct create_topics_request_config){.name = slice_from(setting->name),
                                                           .value = slice_from(setting->value)};
     return (struct order){API_CREATE_TOPICS, request};
+}
+
+struct order order_grow_topic(struct arena *arena, const struct topic_plan *plan)
+{
+    struct create_partitions_request *request = NEW_REQUEST(arena, create_partitions_request);
+    request->timeout_ms = TIMEOUT_MS;
+    struct create_partitions_request_topic *topic =
+        WIRE_ARRAY(arena, request, topics, create_partitions_request_topic, 1);
+    topic->name = slice_from(plan->name);
+    topic->count = plan->partitions;
+    topic->assignments_count = -1;
+    return (struct order){API_CREATE_PARTITIONS, request};
 }
 
 struct order order_delete_topic(struct arena *arena, const char *topic)

@@ -16,6 +16,7 @@ struct topic_plan {
     const char *name;
     int32_t partitions;
     int16_t replication_factor;
+    bool grows;          /* It is made without its last partition, which is added later. */
     struct ids replicas; /* If given, those of its one partition. */
     VEC(struct setting) settings;
 };
@@ -26,6 +27,7 @@ enum election {
 };
 
 struct order order_create_topic(struct arena *arena, const struct topic_plan *plan);
+struct order order_grow_topic(struct arena *arena, const struct topic_plan *plan);
 struct order order_delete_topic(struct arena *arena, const char *topic);
 struct order order_set(struct arena *arena, const char *topic, struct setting setting);
 struct order order_election(struct arena *arena, const struct ledger *ledger, enum election kind);

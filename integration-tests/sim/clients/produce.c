@@ -4,6 +4,10 @@
 
 #include "wire/batch_builder.h"
 
+enum {
+    TOMBSTONE_EVERY = 5 /* Records. */
+};
+
 struct parcel parcel_new(struct cluster *cluster, int count)
 {
     return (struct parcel){.first_id = record_ids_take(cluster, count),
@@ -11,6 +15,19 @@ struct parcel parcel_new(struct cluster *cluster, int count)
                            .value_bytes = sizeof(uint64_t),
                            .timestamp_ms = sim_wall_ms(cluster->sim),
                            .producer_id = NO_PRODUCER_ID};
+}
+
+static void append_tombstone(struct batch_builder *builder, int64_t timestamp_ms, char key,
+                             uint64_t id)
+{
+    /* The zigzag lengths of an empty name and of its value. */
+    char header[2 + sizeof id] = {0, 2 * sizeof id};
+    store_i64(header + 2, (int64_t)id);
+    batch_builder_add(builder, &(struct record){.offset = builder->header.record_count,
+                                                .timestamp = timestamp_ms,
+                                                .key = SLICE_OF(key),
+                                                .header_count = 1,
+                                                .headers = {header, sizeof header}});
 }
 
 static struct slice encode(const struct parcel *parcel, struct arena *arena)
@@ -30,8 +47,11 @@ static struct slice encode(const struct parcel *parcel, struct arena *arena)
         char key = (char)('a' + id % RECORD_KEYS);
         memset(value, key, (size_t)parcel->value_bytes);
         store_i64(value, (int64_t)id);
-        batch_builder_append(&builder, parcel->timestamp_ms, SLICE_OF(key),
-                             (struct slice){value, (size_t)parcel->value_bytes});
+        if (id % TOMBSTONE_EVERY == 0)
+            append_tombstone(&builder, parcel->timestamp_ms, key, id);
+        else
+            batch_builder_append(&builder, parcel->timestamp_ms, SLICE_OF(key),
+                                 (struct slice){value, (size_t)parcel->value_bytes});
     }
     struct batch batch = batch_builder_finish(&builder);
     struct slice bytes = arena_copy(arena, batch_bytes(batch));

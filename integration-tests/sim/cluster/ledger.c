@@ -200,6 +200,9 @@ static struct committed describe(const struct ledger *ledger, const struct batch
         seen.record_id = hash_bytes(record->value, hash_bytes(record->key, 0)) | 1;
     else if (record->value.len >= sizeof(uint64_t))
         seen.record_id = (uint64_t)load_i64(record->value.data);
+    else if (!record->value.data && record->headers.len >= sizeof(uint64_t))
+        seen.record_id =
+            (uint64_t)load_i64(record->headers.data + record->headers.len - sizeof(uint64_t));
     return seen;
 }
 
@@ -215,6 +218,8 @@ void ledger_witness_batch(struct ledger *ledger, const char *witness, struct sli
     while (record_reader_next(&reader, &record) && record.offset < limit) {
         if (record.offset < *next)
             continue;
+        ledger->cluster->tallies[TALLY_TOMBSTONE_KEPT] +=
+            !record.value.data && reader.header.delete_horizon_ms >= 0;
         ledger_witness_gap(ledger, witness, next, record.offset);
         ledger_witness(ledger, witness, (*next)++, describe(ledger, &reader.header, &record));
     }

@@ -108,7 +108,8 @@ bool ledger_has_led_since(const struct ledger *ledger, int32_t broker_id, int32_
  * committed. */
 enum marker ledger_outcome(const struct ledger *ledger, int64_t offset);
 
-/* Returns the first of count fresh ids. A record's value starts with its id. */
+/* Returns the first of count fresh ids. A record's value starts with its id, and a
+ * tombstone's headers end with it. */
 uint64_t record_ids_take(struct cluster *cluster, int count);
 bool record_is_committed(const struct cluster *cluster, uint64_t record_id);
 

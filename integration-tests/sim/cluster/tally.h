@@ -27,8 +27,10 @@
     X(RETRY_RECOGNISED, "retries of a stored batch")                        \
     X(START_MOVED, "log starts moved")                                      \
     X(COMPACTED, "records seen to be compacted away")                       \
+    X(TOMBSTONE_KEPT, "tombstones seen to outlast a compaction")            \
     X(REASSIGNMENT, "reassignments ended")                                  \
     X(LOG_MOVE, "logs moved between directories")                           \
+    X(PARTITION_ADDED, "partitions added")                                  \
     X(TOPIC_DELETION, "topics deleted")                                     \
     X(OFFSET_COMMIT, "group offsets committed")                             \
     X(OFFSET_RESUMED, "group offsets resumed from")                         \

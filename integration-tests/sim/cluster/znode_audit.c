@@ -28,8 +28,11 @@ static void topic_written(struct cluster *cluster, const struct znode *znode)
     struct problem problem;
     if (!zk_topic_node_decode(&cluster->sim->arena, znode->data, &topic, &problem))
         sim_fail(cluster->sim, "%s: %s", znode->path, problem.text);
+    if (ledger_find(cluster, slice_from(znode->name), (int32_t)topic.partition_count))
+        sim_fail(cluster->sim, "the topic %s loses a partition", znode->name);
     for (int32_t index = 0; (size_t)index < topic.partition_count; index++) {
         struct ledger *ledger = ledger_find(cluster, slice_from(znode->name), index);
+        cluster->tallies[TALLY_PARTITION_ADDED] += !ledger && znode->stat.version > 0;
         if (!ledger)
             ledger = ledger_new(cluster, slice_from(znode->name), topic.id, index);
         if (!uuid_equal(ledger->topic_id, topic.id))

@@ -176,6 +176,7 @@ static void add_topics_and_clients(struct run *run)
 
     struct topic_plan main = {MAIN_TOPIC, SIM_PICK(sim, 1, 2, 2, 3),
                               .replication_factor = run->replication_factor};
+    main.grows = main.partitions > 1 && sim_chance(sim, 25);
     if (sim_chance(sim, 10)) {
         topic_traits(run->cluster, SLICE(MAIN_TOPIC))->compacted = true;
         VEC_PUSH(&main.settings, (struct setting){"cleanup.policy", "compact"});
@@ -188,9 +189,10 @@ static void add_topics_and_clients(struct run *run)
 
     if (admin->chores & 1U << CHORE_DELETE_TOPIC) {
         topic_traits(run->cluster, SLICE(TRANSIENT_TOPIC))->transient = true;
-        VEC_PUSH(
-            &admin->topics,
-            (struct topic_plan){TRANSIENT_TOPIC, 1, .replication_factor = run->replication_factor});
+        bool grows = sim_chance(sim, 30);
+        VEC_PUSH(&admin->topics, (struct topic_plan){TRANSIENT_TOPIC, 1 + grows,
+                                                     .replication_factor = run->replication_factor,
+                                                     .grows = grows});
         add_writer(run, TRANSIENT_TOPIC, 0, (struct writer_options){-1, false, 200});
     }
 }
@@ -211,7 +213,7 @@ static struct run *run_of(struct cluster *cluster)
 static const char *health_of_topics(struct cluster *cluster)
 {
     return admin_has_all_topics(run_of(cluster)->admin) ? health_of_cluster(cluster)
-                                                        : "a topic cannot be created";
+                                                        : "a partition cannot be created";
 }
 
 static const char *health_of_writers(struct cluster *cluster)
