@@ -8,7 +8,9 @@ import urllib.request
 import pytest
 
 from harness import Error, clients, free_port, wait_until
+from harness.apis import LIST_OFFSETS
 from harness.broker import BUILD, ROOT
+from harness.connection import one_partition, only_partition
 from harness.ports import LOOPBACK
 from harness.transactions import TransactionalProducer
 
@@ -78,6 +80,26 @@ def test_traffic_shows_in_the_metrics(busy):
     manual = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"^\| `(\w+)`", manual, re.MULTILINE)) == served
     assert set(re.findall(r"odradek_\w+", (ROOT / "conf/alerts.yml").read_text())) <= served
+
+
+def test_a_replica_that_is_being_added_leaves_no_partition_under_replicated(new_cluster):
+    cluster = with_metrics(new_cluster(2, start=False)).start()
+    source = cluster.controller()
+    [target] = cluster.others(source)
+    cluster.create_topic("t", assignment=[[source.id]])
+    target.pause()
+
+    move = {"topic": "t", "partition": 0, "replicas": [source.id, target.id]}
+    epoch = cluster.state("t")["leader_epoch"]
+    cluster.znodes.write("/admin/reassign_partitions", {"version": 1, "partitions": [move]})
+    topics = one_partition("t", 0, timestamp=-1, current_leader_epoch=epoch + 1)
+    with source.connect() as connection:
+        wait_until(
+            lambda: not only_partition(connection.call(LIST_OFFSETS, 9, topics=topics)).error,
+            "the leader to hear of the move",
+        )
+    assert scrape(source)["under_replicated_partitions"] == 0
+    target.resume()
 
 
 def test_a_lagging_follower_and_a_dead_leader_show(new_cluster):

@@ -70,7 +70,8 @@ static void add_role_order(struct order_batch *batch, struct slice topic, struct
                   .leader_epoch = in->leader_epoch,
                   .partition_epoch = in->partition_epoch,
                   .replicas = {in->replicas, in->replicas_count},
-                  .isr = {in->isr, in->isr_count}},
+                  .isr = {in->isr, in->isr_count},
+                  .adding_count = in->adding_replicas_count},
         .is_new = in->is_new,
     };
 }

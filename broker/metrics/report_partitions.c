@@ -13,14 +13,15 @@ static void report_counts(struct page *page, const struct replicas *replicas)
         LED_EACH (partition, topic) {
             const struct leader *leader = &partition->leader;
             led++;
-            under_replicated += leader_isr_size(leader) <= leader->follower_count;
+            under_replicated += leader_isr_size(leader) < partition->replication_factor;
             under_minimum += leader_below_min_isr(leader);
         }
     }
     page_single(page, "odradek_replicas", "Partitions that this broker holds.", hosted);
     page_single(page, "odradek_led_partitions", "Partitions that it leads.", led);
     page_single(page, "odradek_under_replicated_partitions",
-                "Led partitions with a replica outside the ISR.", under_replicated);
+                "Led partitions whose ISR is smaller than their replication factor.",
+                under_replicated);
     page_single(page, "odradek_under_min_isr_partitions",
                 "Led partitions that refuse acks=all, as their ISR is too small.", under_minimum);
     page_single(page, "odradek_isr_shrinks_total",

@@ -57,6 +57,7 @@ struct partition {
     int32_t leader_id;
     int32_t leader_epoch;
     int32_t partition_epoch;
+    int32_t replication_factor; /* Without the replicas that a move is still adding. */
     uint32_t lapses_when_ordered;
     struct list waiters;
 
@@ -125,6 +126,7 @@ struct partition_state {
     int32_t partition_epoch;
     struct id_list replicas;
     struct id_list isr;
+    int32_t adding_count; /* Those of replicas that a move is still adding. */
 };
 
 /* Leads or follows, as the state says. No truncation may be under way. */
