@@ -326,6 +326,8 @@ struct broker *broker_start(struct os *os, struct broker_config *config, broker_
     broker->config = config;
     net_init(&broker->net, os);
     broker->net.connect_timeout_ms = config->socket_connection_setup_timeout_ms;
+    if (config_listener(config, config->inter_broker_listener_name)->uses_sasl)
+        broker->net.login = &config->own_login;
     metadata_init(&broker->metadata);
 
     struct problem problem;
@@ -336,6 +338,7 @@ struct broker *broker_start(struct os *os, struct broker_config *config, broker_
     struct store_identity stored = store_identity(broker->store);
     broker->membership =
         membership_start(os, &(struct membership_options){.config = config,
+                                                          .net = &broker->net,
                                                           .stored_broker_id = stored.broker_id,
                                                           .stored_cluster_id = stored.cluster_id,
                                                           .stored_in = stored.path,

@@ -25,6 +25,8 @@ struct broker {
     struct verifier *verifier;
     struct fetch_sessions *fetch_sessions;
     struct dispatcher *dispatcher;
+    int64_t logins_accepted;
+    int64_t logins_refused;
 };
 
 /* Runs once, never inside a call made here, when the broker has stopped and been freed. status is

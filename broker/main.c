@@ -70,7 +70,8 @@ static struct broker_config *load_settings(const struct arguments *arguments,
                                                     .text = buf_slice(&text),
                                                     .environment = (const char *const *)environ,
                                                     .overrides = arguments->overrides.items,
-                                                    .override_count = arguments->overrides.count},
+                                                    .override_count = arguments->overrides.count,
+                                                    .read_file = settings_file_read},
                              problem);
     buf_free(&text);
     return config;

@@ -1,5 +1,6 @@
 #include "api/dispatcher.h"
 
+#include "api/login_gate.h"
 #include "api/table.h"
 #include "config/config.h"
 #include "wire/frame.h"
@@ -34,6 +35,7 @@ struct client {
     struct list requests; /* Oldest first. */
     size_t request_count;
     struct list over_budget_link;
+    struct login_gate *login_gate; /* NULL on a listener without SASL. */
 };
 
 /* Most requests need no allocation but this. */
@@ -123,6 +125,11 @@ void request_reads_uncommitted(struct request *request)
 {
     if (request->client)
         request->client->connection->reads_uncommitted = true;
+}
+
+struct login_gate *request_login_gate(const struct request *request)
+{
+    return request->client->login_gate;
 }
 
 bool request_is_superseded(struct request *request)
@@ -245,6 +252,11 @@ static bool on_frame(void *arg, struct frame frame)
 {
     struct client *client = arg;
     struct slice rest = {frame.data, frame.len};
+    struct login_gate *gate = client->login_gate;
+    if (gate && login_gate_is_shut(gate))
+        return false;
+    if (gate && login_gate_take_bare_token(gate, rest))
+        return true;
     struct request_header header;
     if (!frame_read_request_header(&rest, &header)) {
         connection_reject(client->connection, "its frame has no valid request header; check that "
@@ -253,6 +265,8 @@ static bool on_frame(void *arg, struct frame frame)
     }
     if (!may_start(client, header.api_key))
         return false;
+    if (gate && !login_gate_admits(gate, header.api_key))
+        return true;
 
     const struct api *api = api_find(header.api_key);
     if (api && header.api_version >= 0 && header.api_version <= api->max_version)
@@ -265,6 +279,7 @@ static bool on_frame(void *arg, struct frame frame)
 static void on_close(void *arg)
 {
     struct client *client = arg;
+    login_gate_free(client->login_gate);
     list_remove(&client->over_budget_link);
     for (struct request *request; (request = LIST_POP(&client->requests, struct request, link));) {
         request->client = NULL;
@@ -283,6 +298,7 @@ void dispatcher_serve(void *arg, struct connection *connection)
     client->connection = connection;
     client->number = ++client->dispatcher->clients_served;
     list_init(&client->requests);
+    client->login_gate = login_gate_new(client->dispatcher->broker, connection);
     connection->handler = (struct connection_handler){on_frame, on_close, client};
 }
 

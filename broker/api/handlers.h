@@ -53,6 +53,10 @@ request_handler handle_describe_acls;
 request_handler handle_create_acls;
 request_handler handle_delete_acls;
 
+/* Logins and their users. */
+request_handler handle_sasl_handshake;
+request_handler handle_sasl_authenticate;
+
 /* Log directories. */
 request_handler handle_describe_log_dirs;
 request_handler handle_alter_replica_log_dirs;

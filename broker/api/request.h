@@ -62,6 +62,9 @@ void request_queued(struct request *request);
 /* Says that the reply may carry records that a truncation could replace. */
 void request_reads_uncommitted(struct request *request);
 
+/* NULL on a listener without SASL. Ask as the request starts. */
+struct login_gate *request_login_gate(const struct request *request);
+
 /* Whether it comes from a broker that has since used a newer connection under the same client id,
  * and so has given this request up. Ask as the request starts. */
 bool request_is_superseded(struct request *request);

@@ -67,6 +67,10 @@ static const struct api apis[API_KEY_LIMIT] = {
     API(CREATE_ACLS, 3, handle_create_acls, guard_nobody),
     API(DELETE_ACLS, 3, handle_delete_acls, guard_nobody),
 
+    /* Logins and their users. */
+    API(SASL_HANDSHAKE, 1, handle_sasl_handshake, guard_anyone),
+    API(SASL_AUTHENTICATE, 2, handle_sasl_authenticate, guard_anyone),
+
     /* Log directories. */
     API(DESCRIBE_LOG_DIRS, 4, handle_describe_log_dirs, guard_nobody),
     API(ALTER_REPLICA_LOG_DIRS, 2, handle_alter_replica_log_dirs, guard_nobody),

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
-#include "os/socket.h"
+#include "net/net.h"
+#include "net/peer.h"
+#include "wire/messages.h"
 
 enum {
     /* The time to reconnect is counted in ticks, so that a pause of our own does not use it up. */
@@ -12,23 +14,13 @@ enum {
     CONNECT_PATIENCE_MS = 3000,
 };
 
-/* ApiVersions v0, which a broker answers whoever asks: size, key, version, correlation id and
- * client id. */
-static const char greeting[] = "\0\0\0\x12"
-                               "\0\x12"
-                               "\0\0"
-                               "\0\0\0\0"
-                               "\0\x08"
-                               "lifeline";
-
 struct lifeline {
-    struct os *os;
+    struct net *net;
     struct lifeline_observer observer;
     char *host;
     int port;
 
-    struct socket *socket; /* NULL during a pause. */
-    size_t sent_bytes;     /* Not 0 once it has connected. */
+    struct peer *peer; /* NULL during a pause. */
     bool answered;
     int err;
     int64_t pause_ms;
@@ -41,11 +33,14 @@ struct lifeline {
 
 static void hang_up(struct lifeline *lifeline)
 {
-    if (lifeline->socket)
-        socket_close(lifeline->socket);
-    lifeline->socket = NULL;
-    lifeline->sent_bytes = 0;
+    peer_close(lifeline->peer);
+    lifeline->peer = NULL;
     lifeline->answered = false;
+}
+
+static bool is_connected(const struct lifeline *lifeline)
+{
+    return lifeline->peer && peer_has_reached(lifeline->peer);
 }
 
 static void end_doubt(struct lifeline *lifeline)
@@ -65,7 +60,7 @@ static void tick(void *arg)
     struct lifeline *lifeline = arg;
     if (--lifeline->ticks_left > 0)
         timer_start(&lifeline->tick, TICK_MS);
-    else if (!lifeline->sent_bytes)
+    else if (!is_connected(lifeline))
         declare_dead(lifeline);
 }
 
@@ -75,18 +70,19 @@ static bool is_our_own_fault(int err)
            err == -EADDRNOTAVAIL;
 }
 
-/* err is 0 if the broker closed the connection. */
-static void failed(struct lifeline *lifeline, int err)
+static void failed(void *arg, int err)
 {
+    struct lifeline *lifeline = arg;
     bool had_worked = lifeline->answered;
     hang_up(lifeline);
     timer_start(&lifeline->redial, had_worked ? 0 : lifeline->pause_ms);
     lifeline->pause_ms = min_i64(lifeline->pause_ms * 2, LONGEST_PAUSE_MS);
-    lifeline->err = had_worked ? -ETIMEDOUT : err ? err : -ECONNRESET;
+    lifeline->err = had_worked ? -ETIMEDOUT : err;
 
     if (had_worked)
-        lifeline->in_doubt = !err || err == -ECONNRESET;
-    if (is_our_own_fault(err))
+        lifeline->in_doubt = err == -ECONNRESET;
+    /* One that turns us away is alive. */
+    if (is_our_own_fault(err) || err == -EACCES)
         end_doubt(lifeline);
     if (!lifeline->in_doubt)
         return;
@@ -98,69 +94,44 @@ static void failed(struct lifeline *lifeline, int err)
     }
 }
 
-static void greet(struct lifeline *lifeline)
-{
-    size_t left = sizeof greeting - 1 - lifeline->sent_bytes;
-    ssize_t sent = socket_send(lifeline->socket, greeting + lifeline->sent_bytes, left, false);
-    if (sent == -EAGAIN)
-        return;
-    if (sent < 0) {
-        failed(lifeline, (int)sent);
-        return;
-    }
-    timer_stop(&lifeline->redial);
-    lifeline->sent_bytes += (size_t)sent;
-    if ((size_t)sent == left)
-        socket_want(lifeline->socket, SOCKET_READABLE);
-}
-
-static void hear(struct lifeline *lifeline)
-{
-    char discarded[1024];
-    ssize_t received = socket_receive(lifeline->socket, discarded, sizeof discarded);
-    if (received > 0 && !lifeline->answered) {
-        lifeline->answered = true;
-        lifeline->pause_ms = 1;
-        end_doubt(lifeline);
-        lifeline->observer.on_alive(lifeline->observer.arg);
-    } else if (received <= 0 && received != -EAGAIN) {
-        failed(lifeline, (int)received);
-    }
-}
-
-static void socket_ready(void *arg, unsigned ready)
+static void heard(void *arg, const struct peer_reply *reply)
 {
     struct lifeline *lifeline = arg;
-    if (ready & SOCKET_BROKEN)
-        failed(lifeline, socket_error(lifeline->socket));
-    else if (ready & SOCKET_WRITABLE)
-        greet(lifeline);
-    else
-        hear(lifeline);
+    if (reply->err) {
+        failed(lifeline, reply->err);
+        return;
+    }
+    lifeline->answered = true;
+    lifeline->pause_ms = 1;
+    end_doubt(lifeline);
+    lifeline->observer.on_alive(lifeline->observer.arg);
 }
 
 static void dial(void *arg)
 {
     struct lifeline *lifeline = arg;
+    if (is_connected(lifeline))
+        return;
     hang_up(lifeline);
-    lifeline->socket = socket_connect(lifeline->os, lifeline->host, lifeline->port);
-    socket_on_ready(lifeline->socket, socket_ready, lifeline);
-    socket_want(lifeline->socket, SOCKET_WRITABLE);
+    lifeline->peer = peer_open(lifeline->net, lifeline->host, lifeline->port, "lifeline");
+    peer_on_lost(lifeline->peer, failed, lifeline);
+    peer_send(lifeline->peer, API_API_VERSIONS, 0, &api_versions_request_defaults, INT64_MAX, heard,
+              lifeline);
     timer_start(&lifeline->redial, CONNECT_PATIENCE_MS);
 }
 
-struct lifeline *lifeline_new(struct os *os, const char *host, int port,
+struct lifeline *lifeline_new(struct net *net, const char *host, int port,
                               struct lifeline_observer observer)
 {
     struct lifeline *lifeline = NEW(struct lifeline);
-    *lifeline = (struct lifeline){.os = os,
+    *lifeline = (struct lifeline){.net = net,
                                   .observer = observer,
                                   .host = xstrdup(host),
                                   .port = port,
                                   .err = -ETIMEDOUT,
                                   .pause_ms = TICK_MS};
-    timer_init(&lifeline->redial, os, dial, lifeline);
-    timer_init(&lifeline->tick, os, tick, lifeline);
+    timer_init(&lifeline->redial, net->os, dial, lifeline);
+    timer_init(&lifeline->tick, net->os, tick, lifeline);
     dial(lifeline);
     return lifeline;
 }

@@ -7,6 +7,7 @@
 #include "os/os.h"
 
 struct lifeline;
+struct net;
 
 /* Either may free the lifeline. */
 struct lifeline_observer {
@@ -18,7 +19,7 @@ struct lifeline_observer {
 };
 
 /* Keeps connecting until it is freed. host is copied. */
-struct lifeline *lifeline_new(struct os *os, const char *host, int port,
+struct lifeline *lifeline_new(struct net *net, const char *host, int port,
                               struct lifeline_observer observer);
 
 /* Why the latest connection failed; -ETIMEDOUT if none has. */

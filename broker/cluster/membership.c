@@ -184,7 +184,7 @@ void membership_register(struct membership *membership, bool clean_start)
         return;
     registration_take(membership->registration, clean_start);
     membership->watchdog =
-        watchdog_new(membership->os, membership->zk, membership->identity.broker_id,
+        watchdog_new(membership->options.net, membership->zk, membership->identity.broker_id,
                      membership->options.config->inter_broker_listener_name);
 }
 

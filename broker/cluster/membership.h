@@ -6,9 +6,11 @@
 
 struct broker_config;
 struct membership;
+struct net;
 
 struct membership_options {
     const struct broker_config *config; /* With the ports that were bound in place of 0. */
+    struct net *net;
     /* From meta.properties: -1 and NULL on a new disk. */
     int32_t stored_broker_id;
     const char *stored_cluster_id;

@@ -3,31 +3,42 @@
 #include <errno.h>
 
 #include "config/config.h"
+#include "net/net.h"
 #include "os/file.h"
 #include "os/socket.h"
 #include "wire/base/unit_testing.h"
 
-struct echo {
+struct caller {
     struct socket *socket;
+    size_t sent_bytes;
     struct list link;
 };
 
-static void echo_free(struct echo *echo)
+static void caller_free(struct caller *caller)
 {
-    socket_close(echo->socket);
-    list_remove(&echo->link);
-    free(echo);
+    socket_close(caller->socket);
+    list_remove(&caller->link);
+    free(caller);
 }
 
-static void echo_ready(void *arg, UNUSED unsigned ready)
+/* Answers a lifeline's one request with an empty ApiVersions response. */
+static void caller_ready(void *arg, UNUSED unsigned ready)
 {
-    struct echo *echo = arg;
+    static const char answer[14] = {[3] = 10};
+    struct caller *caller = arg;
     char bytes[64];
-    ssize_t count = socket_receive(echo->socket, bytes, sizeof bytes);
-    if (count > 0)
-        (void)socket_send(echo->socket, bytes, (size_t)count, false);
-    else if (count != -EAGAIN)
-        echo_free(echo);
+    ssize_t count = socket_receive(caller->socket, bytes, sizeof bytes);
+    if (count <= 0 && count != -EAGAIN) {
+        caller_free(caller);
+        return;
+    }
+    if (caller->sent_bytes < sizeof answer)
+        caller->sent_bytes +=
+            (size_t)max_i64(socket_send(caller->socket, answer + caller->sent_bytes,
+                                        sizeof answer - caller->sent_bytes, false),
+                            0);
+    socket_want(caller->socket,
+                SOCKET_READABLE | (caller->sent_bytes < sizeof answer ? SOCKET_WRITABLE : 0));
 }
 
 static void listener_ready(void *arg, UNUSED unsigned ready)
@@ -36,10 +47,10 @@ static void listener_ready(void *arg, UNUSED unsigned ready)
     struct socket *socket;
     if (socket_accept(member->listener, &socket) != 0)
         return;
-    struct echo *echo = NEW(struct echo);
-    echo->socket = socket;
-    list_append(&member->connections, &echo->link);
-    socket_on_ready(socket, echo_ready, echo);
+    struct caller *caller = NEW(struct caller);
+    caller->socket = socket;
+    list_append(&member->connections, &caller->link);
+    socket_on_ready(socket, caller_ready, caller);
     socket_want(socket, SOCKET_READABLE);
 }
 
@@ -63,8 +74,8 @@ void member_close_listener(struct member *member)
 void member_close_connections(struct member *member)
 {
     process_enter(member->process);
-    LIST_EACH (echo, &member->connections, struct echo, link)
-        echo_free(echo);
+    LIST_EACH (caller, &member->connections, struct caller, link)
+        caller_free(caller);
 }
 
 static void on_identity(void *arg, int32_t broker_id, const char *cluster_id)
@@ -118,8 +129,11 @@ void member_start(struct member *member)
 
     struct os *os = process_enter(member->process);
     (void)dir_create(os, "/data");
+    member->net = NEW(struct net);
+    net_init(member->net, os);
     struct membership_options options = {
         .config = member->config,
+        .net = member->net,
         .stored_broker_id = member->stored_broker_id,
         .stored_cluster_id = member->stored_cluster_id,
         .stored_in = "/data/meta.properties",
@@ -136,8 +150,9 @@ void member_kill(struct member *member)
 {
     process_leave_behind(member->process, member->membership);
     process_leave_behind(member->process, member->config);
-    LIST_EACH (echo, &member->connections, struct echo, link)
-        process_leave_behind(member->process, echo);
+    process_leave_behind(member->process, member->net);
+    LIST_EACH (caller, &member->connections, struct caller, link)
+        process_leave_behind(member->process, caller);
     process_kill(member->process);
     member->process = NULL;
 }
@@ -158,6 +173,8 @@ void member_stop(struct member *member)
     membership_stop(member->membership, on_stopped, member);
     SIM_AWAIT(member->host->sim, MEMBER_SESSION_TIMEOUT_MS, !member->membership);
     sim_run_for(member->host->sim, PROMPTLY_MS);
+    net_destroy(member->net);
+    free(member->net);
     config_free(member->config);
     process_exit(member->process);
     member->process = NULL;

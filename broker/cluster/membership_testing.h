@@ -20,6 +20,7 @@ struct member {
 
     struct process *process;
     struct broker_config *config;
+    struct net *net;
     struct membership *membership;
     struct socket *listener;
     struct list connections;

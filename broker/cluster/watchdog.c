@@ -1,6 +1,7 @@
 #include "cluster/watchdog.h"
 
 #include "cluster/lifeline.h"
+#include "net/net.h"
 #include "os/note.h"
 #include "zk/broker_node.h"
 #include "zk/cluster_nodes.h"
@@ -13,6 +14,7 @@ enum {
 
 struct watchdog {
     struct os *os;
+    struct net *net;
     struct zk_client *zk;
     struct zk_scope *scope;
     int32_t own_id;
@@ -196,7 +198,7 @@ static void ward_read(void *arg, const struct zk_result *result)
     }
     ward->session_id = result->stat.ephemeral_owner;
     ward->address = zk_endpoint_format(&ward->texts, endpoint);
-    ward->lifeline = lifeline_new(watchdog->os, endpoint->host, endpoint->port,
+    ward->lifeline = lifeline_new(watchdog->net, endpoint->host, endpoint->port,
                                   (struct lifeline_observer){ward_alive, ward_dead, ward});
     if (ward->broker_id == watchdog->own_id)
         timer_start(&ward->self_check, SELF_CHECK_MS);
@@ -277,11 +279,12 @@ static void on_change(void *arg, UNUSED enum zk_change change, UNUSED const char
     read_names(arg);
 }
 
-struct watchdog *watchdog_new(struct os *os, struct zk_client *zk, int32_t own_id,
+struct watchdog *watchdog_new(struct net *net, struct zk_client *zk, int32_t own_id,
                               const char *listener)
 {
     struct watchdog *watchdog = NEW(struct watchdog);
-    *watchdog = (struct watchdog){.os = os, .zk = zk, .own_id = own_id, .listener = listener};
+    *watchdog = (struct watchdog){
+        .os = net->os, .net = net, .zk = zk, .own_id = own_id, .listener = listener};
     list_init(&watchdog->wards);
     list_init(&watchdog->grudges);
     watchdog->scope = zk_scope_open(zk, (struct zk_observer){on_event, on_change, watchdog});

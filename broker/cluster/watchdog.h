@@ -4,11 +4,12 @@
 #pragma once
 #include "zk/client.h"
 
+struct net;
 struct watchdog;
 
 /* listener is the inter-broker one, and is borrowed. Also warns if this broker cannot reach the
  * address that it advertises there. */
-struct watchdog *watchdog_new(struct os *os, struct zk_client *zk, int32_t own_id,
+struct watchdog *watchdog_new(struct net *net, struct zk_client *zk, int32_t own_id,
                               const char *listener);
 
 /* Accepts NULL. */

@@ -115,10 +115,6 @@ static bool read_protocol(struct config_state *state, struct listener_config *li
     if (listener->uses_tls)
         return config_blame(state, "listeners", problem, "has %s, but this broker has no TLS",
                             listener->name);
-
-    if (listener->uses_sasl)
-        return config_blame(state, "listeners", problem, "has %s, but this broker has no SASL",
-                            listener->name);
     return true;
 }
 

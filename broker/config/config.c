@@ -205,7 +205,7 @@ struct broker_config *config_review(const struct config_input *input, struct fin
         config->zookeeper_servers = NULL;
         block_blamed(state, &problem, findings);
     }
-    if (!check_whole(config, &problem))
+    if (!check_whole(config, &problem) || !config_load_logins(config, input, &problem))
         block_blamed(state, &problem, findings);
     VEC_EACH (remark, &state->remarks) {
         if (remark->level == NOTE_WARN)
@@ -241,6 +241,7 @@ void config_free(struct broker_config *config)
         overrides_free(&state->layers[layer]);
     overrides_free(&state->origins);
     VEC_FREE(&state->remarks);
+    logins_free(state->logins);
     arena_free(&state->arena);
     free(state);
     VEC_FREE(&config->listeners);

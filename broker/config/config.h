@@ -6,6 +6,7 @@
 #include "config/properties.h"
 #include "config/topic_config.h"
 #include "os/os.h"
+#include "wire/sasl/mechanism.h"
 
 struct listener_config {
     const char *name;              /* In upper case. */
@@ -40,6 +41,9 @@ struct broker_config {
     int32_t max_connections_per_ip;
     int64_t queued_max_request_bytes; /* Not positive for the broker's own budget. */
     int32_t request_timeout_ms;
+
+    struct sasl_identity own_login; /* If the inter-broker listener uses SASL. It may change. */
+    int32_t connection_failed_authentication_delay_ms;
 
     const char *zookeeper_servers; /* host:port,host:port; every one has its port. */
     const char *zookeeper_chroot;  /* Empty, or like /kafka. */
@@ -121,9 +125,11 @@ struct config_input {
     const char *const *environment; /* NAME=value, ending in NULL, like environ. */
     const char *const *overrides;   /* key=value */
     size_t override_count;
+    /* For the JAAS file. The caller frees text either way. */
+    bool (*read_file)(const char *path, struct buf *text, struct problem *problem);
 };
 
-/* Does no I/O and keeps no pointer into input. Returns NULL if a setting is wrong. */
+/* Does no I/O of its own and keeps no pointer into input. Returns NULL if a setting is wrong. */
 struct broker_config *config_load(const struct config_input *input, struct problem *problem);
 
 /* As config_load(), but sorts every setting into findings, and goes on past one that blocks. If one

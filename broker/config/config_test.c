@@ -98,8 +98,11 @@ UNIT_TEST(overrides_beat_variables_which_beat_the_file)
                                        "KAFKA_PORT=tcp://h:9092",    "KAFKA_HEAP_OPTS=-Xmx1g",
                                        "KAFKA_A_B__C___D=1",         NULL};
     const char *const overrides[] = {"broker.rack=c"};
-    struct config_input input = {"test", SLICE("zookeeper.connect=zk\nbroker.id=1"), environment,
-                                 overrides, 1};
+    struct config_input input = {.file_name = "test",
+                                 .text = SLICE("zookeeper.connect=zk\nbroker.id=1"),
+                                 .environment = environment,
+                                 .overrides = overrides,
+                                 .override_count = 1};
     struct problem problem;
     struct broker_config *config = config_load(&input, &problem);
     ck_assert_int_eq(config->num_partitions, 4);

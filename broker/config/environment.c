@@ -62,3 +62,17 @@ bool environment_setting(const char *entry, struct arena *arena, struct variable
     };
     return setting_find(SCOPE_BROKER, setting->key) || !has_other_purpose(setting);
 }
+
+/* As in Java, the last one counts. */
+struct slice environment_jaas_file(const char *jvm_options)
+{
+    static const char option[] = "-Djava.security.auth.login.config=";
+    struct slice path = SLICE_NULL;
+    for (const char *at = jvm_options; (at = strstr(at, option));) {
+        at += strlen(option);
+        at += *at == '='; /* Java's way to say that no other file counts. */
+        at += strncmp(at, "file:", strlen("file:")) == 0 ? strlen("file:") : 0;
+        path = (struct slice){at, strcspn(at, " \t\n")};
+    }
+    return path;
+}

@@ -11,3 +11,6 @@ struct variable_setting {
 
 /* Reads one NAME=value. Returns false if it is not meant as a setting. */
 bool environment_setting(const char *entry, struct arena *arena, struct variable_setting *setting);
+
+/* The JAAS file that KAFKA_OPTS names, or the null slice. */
+struct slice environment_jaas_file(const char *jvm_options);

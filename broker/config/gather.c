@@ -83,6 +83,9 @@ static void read_jvm_options(struct written *written, const char *const *environ
         if (strcasestr(*environment, "-Dzookeeper.client.secure=true"))
             write_down(written, SLICE("-Dzookeeper.client.secure in KAFKA_OPTS"),
                        SLICE("zookeeper.ssl.client.enable"), SLICE("true"));
+        struct slice jaas_file = environment_jaas_file(*environment);
+        if (jaas_file.len)
+            write_down(written, SLICE("KAFKA_OPTS"), SLICE("odradek.jaas.file"), jaas_file);
         if (strstr(*environment, "-javaagent:"))
             remark(written->state, NOTE_WARN,
                    SLICE("KAFKA_OPTS: a Java agent cannot be loaded. For Prometheus, set "

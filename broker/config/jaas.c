@@ -237,3 +237,10 @@ const char *jaas_option(const struct jaas_module *module, const char *name)
     }
     return NULL;
 }
+
+bool jaas_identity(const struct jaas_module *module, struct sasl_identity *identity)
+{
+    identity->user = module ? jaas_option(module, "username") : NULL;
+    identity->password = module ? jaas_option(module, "password") : NULL;
+    return identity->user && *identity->user && identity->password && *identity->password;
+}

@@ -9,6 +9,9 @@
 #pragma once
 #include "wire/base/arena.h"
 #include "wire/base/problem.h"
+#include "wire/sasl/mechanism.h"
+
+#define JAAS_PLAIN_MODULE "org.apache.kafka.common.security.plain.PlainLoginModule"
 
 struct jaas_option {
     struct jaas_option *next;
@@ -35,3 +38,6 @@ bool jaas_parse(struct slice text, enum jaas_form form, struct arena *arena,
 
 /* NULL if it is absent. */
 const char *jaas_option(const struct jaas_module *module, const char *name);
+
+/* Fills in user and password. False if module is NULL, or lacks either. */
+bool jaas_identity(const struct jaas_module *module, struct sasl_identity *identity);

@@ -14,6 +14,8 @@ struct config_state {
     bool unreadable[CONFIG_LAYERS];
     struct overrides origins; /* Where each static setting was written. */
     VEC(struct remark) remarks;
+    const struct jaas_module *jaas_file;
+    struct logins *logins;
     struct arena arena;
 };
 
@@ -41,7 +43,14 @@ void config_gather(struct config_state *state, const struct config_input *input,
 bool config_read_listeners(struct broker_config *config, struct problem *problem);
 void config_remark_on_unknown_listeners(struct broker_config *config);
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem);
+bool config_load_logins(struct broker_config *config, const struct config_input *input,
+                        struct problem *problem);
 bool config_read_metrics_listener(struct broker_config *config, struct problem *problem);
+
+/* NULL with the problem if the settings give no workable logins. */
+struct logins *logins_new(const struct broker_config *config, struct problem *problem);
+/* Accepts NULL. */
+void logins_free(struct logins *logins);
 
 /* The rules between the broker's defaults for topics. Blames a static setting if state is given. */
 bool topic_defaults_check(const struct topic_config *defaults, const struct config_state *state,

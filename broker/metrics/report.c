@@ -93,6 +93,10 @@ void report_broker(struct page *page, const struct broker *broker)
     if (!broker->dispatcher)
         return;
     report_requests(page, broker->dispatcher);
+    page_single(page, "odradek_logins_accepted_total", "SASL logins, renewals too.",
+                broker->logins_accepted);
+    page_single(page, "odradek_logins_refused_total", "SASL logins that failed.",
+                broker->logins_refused);
     report_controller(page, broker->controller);
     report_dirs(page, broker->store);
     report_partitions(page, broker);

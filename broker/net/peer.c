@@ -3,8 +3,14 @@
 #include <errno.h>
 
 #include "net/inbox.h"
+#include "net/login_client.h"
 #include "net/outbox.h"
 #include "wire/frame.h"
+
+/* How much of a login's lifetime may pass before it is renewed, as in Kafka's clients. */
+enum {
+    RENEWAL_PERCENT = 85
+};
 
 struct call {
     struct list link;
@@ -33,6 +39,12 @@ struct peer {
     uint32_t calls_made;
     struct timer deadline; /* The oldest call's. */
 
+    struct login_client *login; /* While one is under way. Calls made meanwhile are held back. */
+    int64_t login_due_ms;       /* 0 until the connection has logged in. */
+    int login_err;
+    struct list held_calls;
+    struct chain held_frames;
+
     void (*lost)(void *arg, int err);
     void *lost_arg;
     bool in_callback;
@@ -52,6 +64,12 @@ static void disconnect(struct peer *peer)
     outbox_free(&peer->outbox);
     task_cancel(&peer->flush);
     timer_stop(&peer->deadline);
+    login_client_free(peer->login);
+    peer->login = NULL;
+    peer->login_due_ms = 0;
+    peer->login_err = 0;
+    list_splice(&peer->calls, &peer->held_calls);
+    chain_free(&peer->held_frames);
 }
 
 static void destroy(struct peer *peer)
@@ -87,6 +105,8 @@ static void fail(struct peer *peer, int err)
 static void watch_oldest_call(struct peer *peer)
 {
     struct call *oldest = LIST_FIRST_ITEM(&peer->calls, struct call, link);
+    if (!oldest)
+        oldest = LIST_FIRST_ITEM(&peer->held_calls, struct call, link);
     if (!oldest) {
         timer_stop(&peer->deadline);
         return;
@@ -123,7 +143,7 @@ static int complete_call(struct peer *peer, struct frame frame)
         free(call);
     }
     arena_free(&arena);
-    return reply.body ? 0 : -EBADMSG;
+    return reply.body ? peer->login_err : -EBADMSG;
 }
 
 static int receive(struct peer *peer)
@@ -189,6 +209,7 @@ struct peer *peer_open(struct net *net, const char *host, int port, const char *
     peer->port = port;
     peer->client_id = xstrdup(client_id);
     list_init(&peer->calls);
+    list_init(&peer->held_calls);
     task_init(&peer->flush, net->os, flush, peer);
     timer_init(&peer->deadline, net->os, on_deadline, peer);
     return peer;
@@ -199,28 +220,86 @@ bool peer_is_at(const struct peer *peer, const char *host, int port)
     return peer->port == port && strcmp(peer->host, host) == 0;
 }
 
+bool peer_has_reached(const struct peer *peer)
+{
+    return peer->connected;
+}
+
+static void add_call(struct peer *peer, struct call call, const void *body, bool held)
+{
+    call.correlation_id = (int32_t)(peer->calls_made++ & INT32_MAX);
+    struct call *kept = xmemdup(&call, sizeof call);
+    list_append(held ? &peer->held_calls : &peer->calls, &kept->link);
+    struct request_header header = {.api_key = call.api->key,
+                                    .api_version = call.version,
+                                    .correlation_id = call.correlation_id,
+                                    .client_id = slice_from(peer->client_id)};
+    frame_write_request(held ? &peer->held_frames : &peer->outbox.chain, &header, body);
+    if (peer->connected)
+        task_defer(&peer->flush);
+}
+
+static void release_held_calls(struct peer *peer)
+{
+    const struct buf *frames = &peer->held_frames.memory;
+    INVARIANT(peer->held_frames.splices.count == 0);
+    buf_append(&peer->outbox.chain.memory, frames->data, frames->len);
+    chain_free(&peer->held_frames);
+    list_splice(&peer->calls, &peer->held_calls);
+    task_defer(&peer->flush);
+}
+
+static void login_answered(void *arg, const struct peer_reply *reply)
+{
+    struct peer *peer = arg;
+    if (reply->err)
+        return;
+    int64_t lifetime_ms;
+    struct problem why;
+    int err = login_client_hear(peer->login, reply->body, &lifetime_ms, &why);
+    if (err == -EACCES) {
+        peer->login_err = err;
+        net_refused(peer->net, peer->host, peer->port, &why);
+    } else if (!err) {
+        login_client_free(peer->login);
+        peer->login = NULL;
+        peer->login_due_ms = lifetime_ms ? add_saturating(peer->net->os->now_ms,
+                                                          1 + lifetime_ms / 100 * RENEWAL_PERCENT)
+                                         : INT64_MAX;
+        release_held_calls(peer);
+    }
+}
+
+/* A login has as long as the first call that waits for it. */
+static void send_for_login(void *arg, int16_t api_key, int16_t version, const void *body)
+{
+    struct peer *peer = arg;
+    const struct call *waiting = LIST_FIRST_ITEM(&peer->held_calls, struct call, link);
+    add_call(peer,
+             (struct call){.api = wire_api_find(api_key),
+                           .version = version,
+                           .deadline_ms = waiting->deadline_ms,
+                           .done = login_answered,
+                           .arg = peer},
+             body, false);
+}
+
 void peer_send(struct peer *peer, int16_t api_key, int16_t version, const void *body,
                int64_t timeout_ms, peer_reply_cb *done, void *arg)
 {
     struct os *os = peer->net->os;
-    struct call *call = xmalloc(sizeof *call);
-    *call = (struct call){.api = wire_api_find(api_key),
-                          .version = version,
-                          .correlation_id = (int32_t)(peer->calls_made++ & INT32_MAX),
-                          .deadline_ms = add_saturating(os->now_ms, timeout_ms),
-                          .done = done,
-                          .arg = arg};
-    list_append(&peer->calls, &call->link);
+    bool needs_login = peer->net->login && os->now_ms >= peer->login_due_ms;
+    add_call(peer,
+             (struct call){.api = wire_api_find(api_key),
+                           .version = version,
+                           .deadline_ms = add_saturating(os->now_ms, timeout_ms),
+                           .done = done,
+                           .arg = arg},
+             body, needs_login);
+    if (needs_login && !peer->login)
+        peer->login = login_client_start(peer->net, send_for_login, peer);
 
-    struct request_header header = {.api_key = api_key,
-                                    .api_version = version,
-                                    .correlation_id = call->correlation_id,
-                                    .client_id = slice_from(peer->client_id)};
-    frame_write_request(&peer->outbox.chain, &header, body);
-
-    if (peer->connected) {
-        task_defer(&peer->flush);
-    } else if (!peer->stream) {
+    if (!peer->stream) {
         peer->stream = stream_connect(peer->net, peer->host, peer->port);
         stream_on_ready(peer->stream, on_ready, peer);
         stream_want(peer->stream, SOCKET_WRITABLE);

@@ -7,6 +7,7 @@ from harness.broker import Broker, kafka_home
 from harness.cluster import Cluster
 from harness.connection import Connection
 from harness.errors import Error
+from harness.logins import Login
 from harness.ports import free_port
 from harness.proxy import Proxy
 from harness.waiting import holds_for, wait_until
@@ -17,6 +18,7 @@ __all__ = [
     "Cluster",
     "Connection",
     "Error",
+    "Login",
     "Proxy",
     "ZooKeeper",
     "free_port",

@@ -3,12 +3,14 @@
 import os
 import re
 import ssl
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Mapping, Optional
+from typing import Iterable, Mapping, Optional
 
 from harness import apis
 from harness.certificates import Authority, Identity
 from harness.connection import Connection
+from harness.logins import PLAIN, Login, listener_settings
 from harness.ports import LOOPBACK, free_port
 from harness.process import Process
 from harness.records import Batch, decode_batches
@@ -52,6 +54,7 @@ class Broker(Process):
         }
         # What connect(), and librdkafka, need to reach the first listener.
         self.tls: Optional[ssl.SSLContext] = None
+        self.login: Optional[Login] = None
         self.client_settings: dict[str, object] = {}
         self.env: dict[str, str] = {}
         self.arguments: list[str] = []
@@ -86,6 +89,18 @@ class Broker(Process):
         admin = authority.issue("CN=admin")
         self.tls = authority.context(admin)
         self.client_settings.update(authority.librdkafka_settings(admin))
+        self.client_settings["security.protocol"] = protocol
+
+    def require_logins(self, users: Iterable[str] = (), mechanism: str = PLAIN) -> None:
+        """Puts SASL on its only listener, over TLS after secure(). PLAIN knows admin, broker and
+        `users`. Brokers log in as broker with `mechanism`, and the harness as admin."""
+        protocol = "SASL_SSL" if self.tls else "SASL_PLAINTEXT"
+        own = Login.of("broker", mechanism)
+        self.settings["listeners"] = f"{protocol}://{self.address}"
+        self.settings["security.inter.broker.protocol"] = protocol
+        self.settings.update(listener_settings(protocol, ["admin", "broker", *users], own))
+        self.login = Login.of("admin")
+        self.client_settings.update(self.login.librdkafka_settings())
         self.client_settings["security.protocol"] = protocol
 
     def start(self, wait: bool = True) -> None:
@@ -126,7 +141,17 @@ class Broker(Process):
         with self.connect() as connection:
             return {b.node_id for b in connection.call(apis.METADATA, 9, topics=[]).brokers}
 
-    def connect(self) -> Connection:
+    def connect(self, login: Optional[Login] = None) -> Connection:
+        """Logs in if the listener asks for it, by default as admin."""
+        login = login or self.login
+        with ExitStack() as on_failure:
+            connection = on_failure.enter_context(self.connect_as_stranger())
+            if login:
+                login.on(connection)
+            on_failure.pop_all()
+        return connection
+
+    def connect_as_stranger(self) -> Connection:
         return Connection(self.host, self.port, tls=self.tls)
 
     def wait_log(self, pattern: str, timeout_s: float = TIMEOUT_S) -> "re.Match[str]":

@@ -13,6 +13,7 @@ from harness.certificates import Authority
 from harness.clients import ClientSettings
 from harness.connection import Connection
 from harness.errors import Error
+from harness.logins import PLAIN, Login
 from harness.ports import LOOPBACK
 from harness.schema import Api, Message
 from harness.waiting import wait_until
@@ -89,6 +90,19 @@ class Cluster:
         for broker in self.brokers:
             broker.secure(self.authority, protocol)
         return self
+
+    def require_logins(self, users: Sequence[str] = (), mechanism: str = PLAIN) -> "Cluster":
+        """Before start(), and after any secure(): see Broker.require_logins()."""
+        for broker in self.brokers:
+            broker.require_logins(users, mechanism)
+        if mechanism != PLAIN:
+            self.store_user(Login.of("broker", mechanism))
+        return self
+
+    def store_user(self, login: Login) -> None:
+        """Before start(): writes a SCRAM user, whose name needs no escaping, into ZooKeeper."""
+        stored = {"version": 1, "config": {login.mechanism: login.credential()}}
+        self.znodes.write(f"/config/users/{login.user}", stored)
 
     def start(self) -> "Cluster":
         """Starts the brokers that are down, and waits until all know each other."""

@@ -50,12 +50,14 @@ static void review_settings(struct check *check)
         if (strcmp(option->name, "override") == 0)
             VEC_PUSH(&overrides, option->value);
     }
-    check->config = config_review(&(struct config_input){.file_name = path,
-                                                         .text = buf_slice(&text),
-                                                         .environment = (const char *const *)environ,
-                                                         .overrides = overrides.items,
-                                                         .override_count = overrides.count},
-                                  &check->findings);
+    check->config =
+        config_review(&(struct config_input){.file_name = path,
+                                             .text = buf_slice(&text),
+                                             .environment = (const char *const *)environ,
+                                             .overrides = overrides.items,
+                                             .override_count = overrides.count,
+                                             .read_file = settings_file_read},
+                      &check->findings);
     VEC_FREE(&overrides);
     buf_free(&text);
 }
@@ -80,8 +82,8 @@ static void inspect_data(struct check *check)
         if (access(*dir, W_OK) == 0)
             continue;
         if (errno == ENOENT)
-            findings_warn(findings, "%s does not exist, so the broker would start without its data.",
-                          *dir);
+            findings_warn(findings,
+                          "%s does not exist, so the broker would start without its data.", *dir);
         else
             findings_warn(findings, "This user cannot write to %s: %s. The broker's user must.",
                           *dir, os_error_text(-errno));
@@ -146,9 +148,9 @@ static void search_zookeeper(struct check *check)
 
 static json_t *report_json(const struct check *check, bool swappable)
 {
-    json_t *report = json_pack("{s:b, s:o, s:o}", "swappable", swappable, "broker",
-                               json_known(check->broker_id), "cluster_id",
-                               json_text(check->cli->cluster_id));
+    json_t *report =
+        json_pack("{s:b, s:o, s:o}", "swappable", swappable, "broker", json_known(check->broker_id),
+                  "cluster_id", json_text(check->cli->cluster_id));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         json_object_set_new(report, kinds[i].key, json_array());
     VEC_EACH (finding, &check->findings.list)
@@ -241,9 +243,10 @@ const struct command check_command = {
     .name = "check",
     .arguments = "FILE",
     .summary = "Say whether a Kafka broker can be swapped for this one",
-    .details = "Reads FILE, a server.properties, then its log directories and its ZooKeeper, and\n"
-               "changes nothing. The broker may be running. Run it as that broker's user, with the\n"
-               "same KAFKA_* variables. Exits with 1 if anything blocks.",
+    .details =
+        "Reads FILE, a server.properties, then its log directories and its ZooKeeper, and\n"
+        "changes nothing. The broker may be running. Run it as that broker's user, with the\n"
+        "same KAFKA_* variables. Exits with 1 if anything blocks.",
     .example = "check /etc/kafka/server.properties",
     OPTIONS({"override", "KEY=VALUE", "As the broker is given. May be repeated", 0}),
     .names_own_cluster = true,

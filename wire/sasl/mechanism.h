@@ -10,6 +10,11 @@ enum sasl_mechanism {
     SASL_MECHANISMS,
 };
 
+/* The longest name that RFC 4422 allows a mechanism. */
+enum {
+    SASL_NAME_LIMIT = 20
+};
+
 #define SASL_MECHANISM_NAMES "PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512"
 
 /* Whom a client logs in as. */

@@ -5,7 +5,10 @@
 
 struct slice plain_format(struct arena *arena, const char *user, const char *password)
 {
-    return arena_printf(arena, "%c%s%c%s", '\0', user, '\0', password);
+    struct slice message = arena_printf(arena, " %s %s", user, password);
+    char *bytes = (char *)message.data;
+    bytes[0] = bytes[1 + strlen(user)] = '\0';
+    return message;
 }
 
 bool plain_parse(struct slice token, struct plain_message *message)

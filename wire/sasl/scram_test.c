@@ -2,6 +2,7 @@
 
 #include "wire/base/base64.h"
 #include "wire/base/unit_testing.h"
+#include "wire/sasl/plain.h"
 
 /* The example of RFC 7677. */
 #define CLIENT_NONCE "rOprNGfwEbeRWgbNEkqO"
@@ -164,4 +165,14 @@ UNIT_TEST(a_credential_is_stored_as_kafka_stores_it)
     for (size_t len = 0; len <= strlen(kafkas) - strlen("4096"); len++)
         ck_assert(!scram_credential_parse(&arena, SASL_SCRAM_SHA_256, (struct slice){kafkas, len},
                                           &credential));
+}
+
+UNIT_TEST(a_plain_message_is_read_as_it_was_written)
+{
+    struct slice token = plain_format(&arena, "a b", "c d");
+    ck_assert(slice_equal(token, SLICE("\0a b\0c d")));
+    struct plain_message message;
+    ck_assert(plain_parse(token, &message));
+    ck_assert(slice_is(message.user, "a b") && slice_is(message.password, "c d"));
+    arena_free(&arena);
 }
