@@ -1,66 +1,34 @@
 /* odradek-broker: reads the settings, starts a broker in the real world, and runs its loop. */
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "broker.h"
+#include "config/command_line.h"
 #include "config/config.h"
 #include "metrics/routes.h"
 #include "os/linux/loop.h"
 #include "os/linux/settings_file.h"
+#include "os/linux/supervisor.h"
 #include "os/note.h"
-#include "wire/base/buf.h"
+#include "wire/base/release.h"
 
 enum {
-    EXIT_USAGE = 2
-};
-
-static const char usage[] =
-    "Usage: odradek-broker FILE [--override KEY=VALUE]...\n"
-    "\n"
-    "Runs a Kafka broker with the settings in FILE, a server.properties. Variables named\n"
-    "KAFKA_* or KAFKA_CFG_* win over the file, and --override wins over both.\n"
-    "SIGTERM or Ctrl-C hands leadership over and stops; a second one skips the handover.\n"
-    "\n"
-    "Example: odradek-broker conf/server.properties --override broker.id=2\n";
-
-struct arguments {
-    const char *file_name;
-    VEC(const char *) overrides;
-    bool wants_help;
+    EXIT_USAGE = 2,
+    READINESS_POLL_MS = 50,
 };
 
 struct process {
     struct os *os;
     struct broker *broker; /* NULL once it has stopped. */
     struct http_server *metrics;
+    struct timer readiness;
+    const char *told_reason; /* Why it is not ready, as the service manager last heard. */
     int status;
 };
 
-static bool parse_arguments(int argc, char **argv, struct arguments *arguments,
-                            struct problem *problem)
-{
-    static const char joined_override[] = "--override=";
-    for (int i = 1; i < argc; i++) {
-        const char *argument = argv[i];
-        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0)
-            arguments->wants_help = true;
-        else if (strcmp(argument, "--override") == 0 && i + 1 == argc)
-            return problem_set(problem, "--override needs a KEY=VALUE after it");
-        else if (strcmp(argument, "--override") == 0)
-            VEC_PUSH(&arguments->overrides, argv[++i]);
-        else if (slice_starts_with(slice_from(argument), slice_from(joined_override)))
-            VEC_PUSH(&arguments->overrides, argument + strlen(joined_override));
-        else if (argument[0] == '-' || arguments->file_name)
-            return problem_set(problem, "unexpected argument \"%s\"", argument);
-        else
-            arguments->file_name = argument;
-    }
-    return arguments->wants_help || arguments->file_name ||
-           problem_set(problem, "no settings file was named");
-}
-
-static struct broker_config *load_settings(const struct arguments *arguments,
+static struct broker_config *load_settings(const struct command_line *arguments,
                                            struct problem *problem)
 {
     struct buf text = {0};
@@ -77,9 +45,34 @@ static struct broker_config *load_settings(const struct arguments *arguments,
     return config;
 }
 
+/* False if it is worth another try. */
+static bool tell_supervisor(struct process *process, const char *state, const char *status)
+{
+    char *message = xprintf("%sSTATUS=%s", state, status);
+    int err = supervisor_tell(message);
+    free(message);
+    if (err && err != -EAGAIN)
+        note_warn(process->os, "cannot reach the service manager at NOTIFY_SOCKET: %s",
+                  os_error_text(err));
+    return err != -EAGAIN;
+}
+
+static void report_readiness(void *arg)
+{
+    struct process *process = arg;
+    const char *reason = broker_why_not_ready(process->broker);
+    if (!reason && tell_supervisor(process, "READY=1\n", "it is serving"))
+        return;
+    if (reason && reason != process->told_reason && tell_supervisor(process, "", reason))
+        process->told_reason = reason;
+    timer_start(&process->readiness, READINESS_POLL_MS);
+}
+
 static void on_stop_signal(void *arg)
 {
     struct process *process = arg;
+    timer_stop(&process->readiness);
+    tell_supervisor(process, "STOPPING=1\n", "it is stopping");
     if (process->broker)
         broker_stop(process->broker);
 }
@@ -87,6 +80,7 @@ static void on_stop_signal(void *arg)
 static void on_broker_exit(void *arg, int status)
 {
     struct process *process = arg;
+    timer_stop(&process->readiness);
     http_stop(process->metrics);
     process->broker = NULL;
     process->status = status;
@@ -111,7 +105,7 @@ static bool start_metrics(struct process *process, const struct broker_config *c
     return !err;
 }
 
-static int run(const struct arguments *arguments)
+static int run(const struct command_line *arguments)
 {
     struct problem problem;
     struct broker_config *config = load_settings(arguments, &problem);
@@ -122,12 +116,16 @@ static int run(const struct arguments *arguments)
         return EXIT_FAILURE;
     }
     process.os->note_level = config->odradek_log_level;
+    note_info(process.os, "Odradek " ODRADEK_VERSION " is starting");
     config_note_remarks(config, process.os);
+    timer_init(&process.readiness, process.os, report_readiness, &process);
     loop_ask_for_prompt_wakeups();
     loop_on_signal(process.os, SIGTERM, on_stop_signal, &process);
     loop_on_signal(process.os, SIGINT, on_stop_signal, &process);
     if (start_metrics(&process, config)) {
         process.broker = broker_start(process.os, config, on_broker_exit, &process);
+        if (supervisor_listens())
+            report_readiness(&process);
         loop_run(process.os);
     } else {
         process.status = EXIT_FAILURE;
@@ -137,17 +135,27 @@ static int run(const struct arguments *arguments)
     return process.status;
 }
 
+static int answer(const char *text)
+{
+    return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {0};
+    struct command_line arguments = {0};
     struct problem problem;
     int status = EXIT_USAGE;
-    if (!parse_arguments(argc, argv, &arguments, &problem))
-        (void)fprintf(stderr, "odradek-broker: %s\n\n%s", problem.text, usage);
+    struct buf help = {0};
+    command_line_help(&help);
+    if (!command_line_parse(&arguments, argc, argv, &problem))
+        (void)fprintf(stderr, "odradek-broker: %s\n\n%s", problem.text, buf_text(&help));
     else if (arguments.wants_help)
-        status = fputs(usage, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        status = answer(buf_text(&help));
+    else if (arguments.wants_version)
+        status = answer("odradek-broker " ODRADEK_VERSION "\n");
     else
         status = run(&arguments);
+    buf_free(&help);
     VEC_FREE(&arguments.overrides);
     return status;
 }

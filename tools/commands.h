@@ -12,4 +12,5 @@ extern const struct command txn_list_command, txn_describe_command, txn_abort_co
 extern const struct command elect_command;
 extern const struct command reassign_drain_command, reassign_rebalance_command;
 extern const struct command reassign_progress_command, reassign_cancel_command;
+extern const struct command manual_command, completion_command;
 extern const struct command dump_command, ui_command, settings_command;

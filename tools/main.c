@@ -5,6 +5,7 @@
 #include "tools/cluster/keeper.h"
 #include "tools/commands.h"
 #include "wire/base/nearest.h"
+#include "wire/base/release.h"
 
 static const struct command *const commands[] = {
     &local_command,
@@ -36,25 +37,22 @@ static const struct command *const commands[] = {
     &check_command,
     &settings_command,
     &ready_command,
+    &manual_command,
+    &completion_command,
 };
-
-static struct slice first_word(const struct command *command)
-{
-    return (struct slice){command->name, strcspn(command->name, " ")};
-}
 
 /* family is the first word of the commands to list, or NULL for all. */
 static _Noreturn void print_help(const char *family)
 {
-    puts("Usage: odradek COMMAND [ARGUMENT]... [OPTION]...\n");
+    puts("Usage: odradek COMMAND [ARGUMENT]... [OPTION]...\n       odradek --version\n");
     const char *example = NULL;
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (family && !slice_is(first_word(commands[i]), family))
+        if (family && !slice_is(command_first_word(commands[i]), family))
             continue;
         printf("  %-20s%s\n", commands[i]->name, commands[i]->summary);
         example = example ? example : commands[i]->example;
     }
-    printf("\nName the cluster with -z ZOOKEEPER or -b BROKER, or it is sought on this machine.\n"
+    printf("\n" CLUSTER_HINT "\n"
            "`odradek COMMAND --help` says more. Example: odradek %s\n",
            example);
     leave(EXIT_FINE);
@@ -71,6 +69,10 @@ static const struct command *find_command(char **words, struct arena *arena)
 {
     if (asks_for_help(words[0]))
         print_help(NULL);
+    if (strcmp(words[0], "--version") == 0) {
+        puts("odradek " ODRADEK_VERSION);
+        leave(EXIT_FINE);
+    }
     const char *both = arena_printf(arena, "%s %s", words[0], words[1] ? words[1] : "").data;
     struct nearest first = nearest_to(slice_from(words[0]));
     struct nearest second = nearest_to(slice_from(words[1]));
@@ -79,8 +81,8 @@ static const struct command *find_command(char **words, struct arena *arena)
         const char *name = commands[i]->name;
         if (strcmp(name, words[0]) == 0 || strcmp(name, both) == 0)
             return commands[i];
-        nearest_offer(&first, arena_copy(arena, first_word(commands[i])).data);
-        if (slice_is(first_word(commands[i]), words[0])) {
+        nearest_offer(&first, arena_copy(arena, command_first_word(commands[i])).data);
+        if (slice_is(command_first_word(commands[i]), words[0])) {
             is_family = true;
             nearest_offer(&second, strchr(name, ' ') + 1);
         }
@@ -116,7 +118,7 @@ static int run_on_loop(struct cli *cli)
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {0};
+    struct cli cli = {.commands = commands, .command_count = COUNT_OF(commands)};
     cli.command = find_command(argv + 1, &cli.arena);
     int used = strchr(cli.command->name, ' ') ? 3 : 2;
     cli_parse(&cli, argc - used, argv + used);

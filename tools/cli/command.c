@@ -9,11 +9,6 @@
 #include "tools/cli/output.h"
 #include "wire/base/nearest.h"
 
-enum {
-    MOST_OPTIONS = 24,
-    HELP_COLUMN = 30,
-};
-
 static const struct option_spec cluster_options[] = {
     {"zookeeper", "HOST:PORT", "ZooKeeper, as in zookeeper.connect [$ODRADEK_ZOOKEEPER]", 'z'},
     {"bootstrap", "HOST:PORT", "Any broker, or a list of them [$ODRADEK_BOOTSTRAP]", 'b'},
@@ -21,14 +16,14 @@ static const struct option_spec cluster_options[] = {
 static const struct option_spec json_option = {"json", NULL, "Print JSON", 0};
 static const struct option_spec help_option = {"help", NULL, "Show this help", 'h'};
 
-struct specs {
-    const struct option_spec *items[MOST_OPTIONS];
-    size_t count;
-};
-
-static struct specs specs_of(const struct command *command)
+struct slice command_first_word(const struct command *command)
 {
-    struct specs specs = {0};
+    return (struct slice){command->name, strcspn(command->name, " ")};
+}
+
+struct option_specs command_options(const struct command *command)
+{
+    struct option_specs specs = {0};
     for (const struct option_spec *own = command->options; own && own->name; own++)
         specs.items[specs.count++] = own;
     bool seeks_cluster = !command->offline && !command->names_own_cluster;
@@ -45,24 +40,22 @@ static const char *arguments_of(const struct command *command)
     return command->arguments ? command->arguments : "";
 }
 
-static _Noreturn void print_help(const struct command *command, const struct specs *specs)
+static _Noreturn void print_help(const struct command *command, const struct option_specs *specs)
 {
     printf("%s.\n\nUsage: odradek %s %s%s[OPTION]...\n\n", command->summary, command->name,
            arguments_of(command), command->arguments ? " " : "");
     if (command->details)
         printf("%s\n\n", command->details);
-    for (size_t i = 0; i < specs->count; i++) {
-        const struct option_spec *spec = specs->items[i];
-        int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-        width += printf("--%s %s", spec->name, spec->value ? spec->value : "");
-        printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", spec->help);
-    }
-    printf("\nExample: odradek %s\n", command->example);
+    struct buf options = {0};
+    for (size_t i = 0; i < specs->count; i++)
+        option_spec_describe(specs->items[i], &options);
+    printf("%s\nExample: odradek %s\n", buf_text(&options), command->example);
+    buf_free(&options);
     leave(EXIT_FINE);
 }
 
 /* Reads --name, --name=value, -n or -nvalue. */
-static const struct option_spec *find_spec(const struct cli *cli, const struct specs *specs,
+static const struct option_spec *find_spec(const struct cli *cli, const struct option_specs *specs,
                                            const char *word, const char **attached)
 {
     bool is_long = word[1] == '-';
@@ -102,7 +95,7 @@ static void check_argument_count(const struct cli *cli)
 
 void cli_parse(struct cli *cli, int argc, char **argv)
 {
-    struct specs specs = specs_of(cli->command);
+    struct option_specs specs = command_options(cli->command);
     bool options_ended = false;
     for (int i = 0; i < argc; i++) {
         if (options_ended || argv[i][0] != '-' || !argv[i][1]) {

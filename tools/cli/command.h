@@ -2,6 +2,7 @@
 #pragma once
 #include "net/net.h"
 #include "wire/base/arena.h"
+#include "wire/base/option_spec.h"
 #include "wire/base/problem.h"
 
 enum {
@@ -12,13 +13,6 @@ enum {
 
 struct cli;
 
-struct option_spec {
-    const char *name;
-    const char *value; /* What the help calls its value; NULL for a flag. */
-    const char *help;
-    char letter;
-};
-
 struct command {
     const char *name;      /* One word, or two. */
     const char *arguments; /* Like "TOPIC [PARTITION]", which also says how many there may be. */
@@ -27,7 +21,7 @@ struct command {
     const char *example;
     const struct option_spec *options; /* Optional; ends in one without a name. */
     bool offline;                      /* It is given no loop, and no cluster to look for. */
-    bool names_own_cluster; /* By its arguments, so it takes no options for that. */
+    bool names_own_cluster;            /* By its arguments, so it takes no options for that. */
     bool text_only;                    /* It has no --json. */
     int (*run)(struct cli *cli);       /* Returns the exit status. */
 };
@@ -38,6 +32,22 @@ struct command {
         "yes", NULL, "Do not ask first", 'y' \
     }
 
+#define CLUSTER_HINT \
+    "Name the cluster with -z ZOOKEEPER or -b BROKER, or it is sought on this machine."
+
+enum {
+    MOST_OPTIONS = 24
+};
+
+struct option_specs {
+    const struct option_spec *items[MOST_OPTIONS];
+    size_t count;
+};
+
+/* Its own, and those that commands share. */
+struct option_specs command_options(const struct command *command);
+struct slice command_first_word(const struct command *command);
+
 struct given_option {
     const char *name;
     const char *value; /* Empty for a flag. */
@@ -45,6 +55,8 @@ struct given_option {
 
 /* One run of a command. */
 struct cli {
+    const struct command *const *commands; /* All that there are. */
+    size_t command_count;
     const struct command *command;
     VEC(struct given_option) options;
     VEC(const char *) arguments;
