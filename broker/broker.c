@@ -11,6 +11,7 @@
 #include "group/groups.h"
 #include "log/store.h"
 #include "net/server.h"
+#include "net/tls/keyring.h"
 #include "os/note.h"
 #include "txn/producer_ids.h"
 #include "txn/txns.h"
@@ -30,6 +31,7 @@ struct life {
     struct server *server;
     struct handover *handover;
     struct missed_deletions *missed_deletions;
+    struct live_config_observer settings_observer;
     int loads_left;
     bool is_registered;
     /* The next start may trust the logs only if no doubt about them goes undeclared. */
@@ -62,6 +64,7 @@ static void free_parts(void *arg)
         membership_free(broker->membership);
     dispatcher_free(broker->dispatcher);
     metadata_destroy(&broker->metadata);
+    keyring_free(broker->net.keyring);
     net_destroy(&broker->net);
     free(broker->cluster_id);
     if (!life->status)
@@ -103,6 +106,7 @@ static void close_doors(void *arg)
     struct life *life = arg;
     struct broker *broker = &life->broker;
     server_close(life->server);
+    keyring_stop(broker->net.keyring);
     if (broker->controller)
         controller_free(broker->controller);
     if (broker->topic_creator)
@@ -277,6 +281,31 @@ static void on_part_loaded(void *arg)
     membership_register(life->broker.membership, store_was_clean(life->broker.store));
 }
 
+static void on_settings_changed(void *arg, const char *topic)
+{
+    if (!topic)
+        keyring_refresh(arg);
+}
+
+/* Only now is it known where the certificates are, as ZooKeeper may say that they have moved. */
+static void on_settings_loaded(void *arg)
+{
+    struct life *life = arg;
+    struct net *net = &life->broker.net;
+    struct problem problem;
+    net->keyring = keyring_load(net, life->broker.config, &problem);
+    if (!net->keyring) {
+        on_fatal(life, &problem);
+        return;
+    }
+    net->tls_client = keyring_client(net->keyring);
+    life->settings_observer =
+        (struct live_config_observer){.on_change = on_settings_changed, .arg = net->keyring};
+    live_config_observe(life->broker.live_config, &life->settings_observer);
+    keyring_refresh(net->keyring);
+    on_part_loaded(life);
+}
+
 static void on_store_loaded(void *arg, const struct problem *problem)
 {
     struct life *life = arg;
@@ -299,7 +328,7 @@ static void on_identity(void *arg, int32_t broker_id, const char *cluster_id)
     broker->zk = membership_zk(broker->membership);
     life->loads_left = 2;
     broker->live_config =
-        live_config_start(broker->os, broker->zk, broker->config, on_part_loaded, life);
+        live_config_start(broker->os, broker->zk, broker->config, on_settings_loaded, life);
     store_load(broker->store, broker_id, broker->cluster_id, on_store_loaded, life);
 }
 

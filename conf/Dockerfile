@@ -43,7 +43,7 @@ RUN make
 FROM debian:bookworm-slim AS broker
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
-    libisal2 libjansson4 liblz4-1 libmicrohttpd12 libsnappy1v5 libssl3 libzookeeper-st2 libzstd1 \
+    libisal2 libjansson4 liblz4-1 libmicrohttpd12 libpcre2-8-0 libsnappy1v5 libssl3 libzookeeper-st2 libzstd1 \
     zlib1g \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group odradek \

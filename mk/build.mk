@@ -30,7 +30,8 @@ LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 COMPILE = $(CCACHE) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) $(SANITIZE_FLAGS) $(CPPFLAGS) \
           $(CFLAGS) -pthread
 LINK = $(CC) $(LINK_HARDENING) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
-LDLIBS := -lzookeeper_st -ljansson -lisal -lz -lsnappy -llz4 -lzstd -lmicrohttpd -lssl -lcrypto -lm
+LDLIBS := -lzookeeper_st -ljansson -lisal -lz -lsnappy -llz4 -lzstd -lmicrohttpd -lssl -lcrypto \
+          -lpcre2-8 -lm
 
 # V=1 shows whole commands.
 Q := $(if $(V),,@)

@@ -1,7 +1,7 @@
 # Debian packages. Each deps-* target installs what is missing of its set, with sudo if need be.
 # Make builds in parallel, so a target that needs them builds in its recipe, through $(MAKE).
 BUILD_PACKAGES := gcc libc6-dev make libisal-dev libjansson-dev liblz4-dev libsnappy-dev libxxhash-dev \
-                  libmicrohttpd-dev libssl-dev libzookeeper-st-dev libzstd-dev zlib1g-dev
+                  libmicrohttpd-dev libpcre2-dev libssl-dev libzookeeper-st-dev libzstd-dev zlib1g-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
 TEST_PACKAGES := $(RUN_PACKAGES) check iproute2 openssl pkg-config python3-confluent-kafka python3-crc32c \
                  python3-cryptography python3-kafka python3-kazoo python3-lz4 python3-pytest \

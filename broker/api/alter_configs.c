@@ -70,6 +70,7 @@ static void start(struct change *change)
         .path = resource->path,
         .topic = resource->type == RESOURCE_TOPIC ? resource->name : SLICE_NULL,
         .layer = resource->layer,
+        .keyring = broker->net.keyring,
         .edits = change->edits,
         .validate_only = alteration->validate_only,
         .done = answer,

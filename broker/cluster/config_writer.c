@@ -1,5 +1,6 @@
 #include "cluster/config_writer.h"
 
+#include "net/tls/keyring.h"
 #include "zk/configs.h"
 #include "zk/paths.h"
 
@@ -117,6 +118,32 @@ static enum kafka_error edit(const struct config_write *write, const struct zk_r
     return config_edit_layer(write->config, write->layer, write->edits, settings, problem);
 }
 
+static bool may_change_tls(const struct config_write *write)
+{
+    bool names_it = write->edits.replace_all;
+    for (size_t i = 0; i < write->edits.count; i++) {
+        struct slice name = write->edits.items[i].name;
+        names_it = names_it || memmem(name.data, name.len, "ssl.", strlen("ssl."));
+    }
+    return names_it && !write->edit && !write->topic.data && write->layer == LAYER_BROKER;
+}
+
+static void tls_tried(void *arg, const struct problem *refusal)
+{
+    struct config_write *write = arg;
+    write->tls_was_tried = true;
+    if (refusal)
+        write->done(write->arg, KAFKA_INVALID_REQUEST, refusal->text);
+    else
+        config_write_start(write);
+}
+
+static void try_tls(void *arg, const struct broker_config *preview)
+{
+    struct config_write *write = arg;
+    keyring_try(write->keyring, preview, tls_tried, write);
+}
+
 static void current_read(void *arg, const struct zk_result *current)
 {
     struct config_write *write = arg;
@@ -134,6 +161,8 @@ static void current_read(void *arg, const struct zk_result *current)
     enum kafka_error error = edit(write, current, &settings, &problem);
     if (error)
         write->done(write->arg, error, problem.text);
+    else if (!write->tls_was_tried && may_change_tls(write))
+        config_dynamic_preview(write->config, write->layer, &settings, try_tls, write);
     else if (write->validate_only || (write->edit && current->error && !settings.entries.count))
         succeed(write);
     else

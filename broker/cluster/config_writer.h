@@ -20,13 +20,15 @@ struct config_write {
     const char *path;
     struct slice topic;      /* Null but for a topic's settings. */
     enum config_layer layer; /* Of a broker's settings. */
+    struct keyring *keyring; /* Likewise. It tries those of TLS first. */
     struct config_edits edits;
-    config_edit_cb *edit; /* For a user or client id, in place of the three above. */
+    config_edit_cb *edit; /* For a user or client id, in place of the four above. */
     bool validate_only;
     config_written_cb *done;
     void *arg;
 
     int attempts;
+    bool tls_was_tried;
 };
 
 /* done runs once, perhaps inside this call. On success this broker has the new settings by then. */

@@ -170,11 +170,15 @@ static void apply_topic(struct live_config *live, const char *name, const struct
     arena_free(&earlier);
 }
 
-static void note_unused(struct live_config *live, const char *path, const struct overrides *stored)
+static void note_unused(struct live_config *live, enum config_layer layer, const char *path,
+                        const struct overrides *stored)
 {
     VEC_EACH (entry, &stored->entries) {
         const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
-        if (!setting || !setting->dynamic)
+        struct problem why;
+        if (!config_dynamic_belongs(layer, slice_from(entry->name), &why))
+            note_warn(live->os, "%s: %s Here it is ignored", path, why.text);
+        else if (!setting || !setting->dynamic)
             note_warn(live->os, "%s: %s is ignored, as it is not a dynamic broker setting", path,
                       entry->name);
         else if (setting->support == SETTING_NO_EFFECT)
@@ -195,7 +199,7 @@ static void apply_layer(struct live_config *live, enum config_layer layer,
         note_error(live->os, "%s: %s " CLEANUP_HELD, result->path, problem.text);
     else
         note_info(live->os, "applied the settings in %s", result->path);
-    note_unused(live, result->path, &stored);
+    note_unused(live, layer, result->path, &stored);
     overrides_free(&stored);
     resolve_all(live);
 }

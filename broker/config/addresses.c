@@ -112,9 +112,6 @@ static bool read_protocol(struct config_state *state, struct listener_config *li
                             listener->name, listener->name, key);
     listener->uses_tls = strstr(listener->security_protocol, "SSL") != NULL;
     listener->uses_sasl = strstr(listener->security_protocol, "SASL") != NULL;
-    if (listener->uses_tls)
-        return config_blame(state, "listeners", problem, "has %s, but this broker has no TLS",
-                            listener->name);
     return true;
 }
 

@@ -41,6 +41,8 @@ struct broker_config {
     int32_t max_connections_per_ip;
     int64_t queued_max_request_bytes; /* Not positive for the broker's own budget. */
     int32_t request_timeout_ms;
+    bool ssl_allow_dn_changes;
+    bool ssl_allow_san_changes;
 
     struct sasl_identity own_login; /* If the inter-broker listener uses SASL. It may change. */
     int32_t connection_failed_authentication_delay_ms;

@@ -46,7 +46,6 @@ UNIT_TEST(a_wrong_setting_is_refused_with_its_place_and_what_is_allowed)
         {"listeners=PLAINTEXT://:70000", "ports up to 65535"},
         {"listeners=PLAINTEXT://0.0.0.0:1", "advertised.listeners"},
         {"listeners=IN://:1", "Add IN:PLAINTEXT to listener.security.protocol.map"},
-        {"listeners=SSL://:1", "no TLS"},
         {"security.inter.broker.protocol=SSL", "has none named SSL"},
         {"security.inter.broker.protocol=SSL\ninter.broker.listener.name=PLAINTEXT", "Remove it"},
         {"listener.name.a.b.principal.builder.class=Mine", "plug-ins"},

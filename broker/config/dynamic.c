@@ -17,6 +17,21 @@ bool config_dynamic_accepts(struct slice name, struct slice value, struct proble
     return setting_accept(SCOPE_BROKER, name, value, problem);
 }
 
+bool config_dynamic_belongs(enum config_layer layer, struct slice name, struct problem *problem)
+{
+    const struct setting *setting = setting_find(SCOPE_BROKER, name);
+    if (!setting || !slice_starts_with(slice_from(setting->name), SLICE("ssl.")))
+        return true;
+    if (layer == LAYER_CLUSTER)
+        return problem_set(problem, "%s is set for one broker at a time. Name the broker.",
+                           setting->name);
+    bool is_of_store = strstr(setting->name, "store.") || setting->type == SETTING_PASSWORD;
+    return !is_of_store || !slice_is(name, setting->name) ||
+           problem_set(problem,
+                       "%s is set for one listener at a time, as " LISTENER_PREFIX "NAME.%s.",
+                       setting->name, setting->name);
+}
+
 /* Kafka takes these from ZooKeeper, and a broker that did not would let in other clients. */
 static bool guards_access(const char *name)
 {
@@ -72,13 +87,13 @@ void config_dynamic_review(const struct broker_config *config, const char *path,
     }
 }
 
-static bool select_usable(const struct overrides *settings, struct overrides *usable,
-                          struct problem *problem)
+static bool select_usable(enum config_layer layer, const struct overrides *settings,
+                          struct overrides *usable, struct problem *problem)
 {
     VEC_EACH (entry, &settings->entries) {
         struct slice name = slice_from(entry->name);
         const struct setting *setting = setting_find(SCOPE_BROKER, name);
-        if (!setting || !setting->dynamic)
+        if (!setting || !setting->dynamic || !config_dynamic_belongs(layer, name, problem))
             continue;
         if (!setting_accept(SCOPE_BROKER, name, slice_from(entry->value), problem))
             return false;
@@ -104,7 +119,7 @@ static bool select_checked(const struct broker_config *config, enum config_layer
                            struct problem *problem)
 {
     INVARIANT(layer != LAYER_STATIC);
-    if (!select_usable(settings, usable, problem))
+    if (!select_usable(layer, settings, usable, problem))
         return false;
     struct topic_config defaults = try_layer(config, layer, usable);
     return topic_defaults_check(&defaults, NULL, problem);
@@ -117,6 +132,22 @@ bool config_dynamic_check(const struct broker_config *config, enum config_layer 
     bool valid = select_checked(config, layer, settings, &usable, problem);
     overrides_free(&usable);
     return valid;
+}
+
+void config_dynamic_preview(const struct broker_config *config, enum config_layer layer,
+                            const struct overrides *settings,
+                            void (*visit)(void *arg, const struct broker_config *preview),
+                            void *arg)
+{
+    struct overrides usable = {0};
+    struct problem problem;
+    INVARIANT(select_usable(layer, settings, &usable, &problem));
+    struct config_state state = *config->state;
+    state.layers[layer] = usable;
+    struct broker_config preview = *config;
+    preview.state = &state;
+    visit(arg, &preview);
+    overrides_free(&usable);
 }
 
 bool config_dynamic_apply(struct broker_config *config, enum config_layer layer,

@@ -115,6 +115,11 @@ enum kafka_error config_edit_layer(const struct broker_config *config, enum conf
                                    struct config_edits edits, struct overrides *settings,
                                    struct problem *problem)
 {
+    for (size_t i = 0; i < edits.count; i++) {
+        if (edits.items[i].operation != EDIT_DELETE &&
+            !config_dynamic_belongs(layer, edits.items[i].name, problem))
+            return KAFKA_INVALID_REQUEST;
+    }
     enum kafka_error error = apply(SCOPE_BROKER, edits, settings, problem);
     if (!error && !config_dynamic_check(config, layer, settings, problem))
         return KAFKA_INVALID_REQUEST;

@@ -18,6 +18,7 @@ static const char no_security[] = "This broker has no TLS, SASL or ACLs.";
 static const char few_mechanisms[] = "This broker has neither Kerberos nor OAuth.";
 static const char no_tokens[] = "This broker has no delegation tokens.";
 static const char plain_zookeeper[] = "Apache's C client reaches ZooKeeper without TLS.";
+static const char openssl[] = "TLS is the work of OpenSSL, not of a Java provider.";
 static const char no_kraft[] = "This broker runs in ZooKeeper mode only.";
 static const char classic_groups[] = "Groups use the classic protocol only.";
 static const char no_tiers[] = "This broker has no tiered storage.";
@@ -59,6 +60,7 @@ static const struct setting refused[] = {
     REFUSED(no_plugins, "sasl.login.class", CLASS, NULL, PER_LISTENER),
     REFUSED(no_plugins, "sasl.server.callback.handler.class", CLASS, NULL, PER_LISTENER),
     REFUSED(no_plugins, "security.providers", STRING, NULL),
+    REFUSED(no_plugins, "ssl.engine.factory.class", CLASS, NULL, DYNAMIC, PER_LISTENER),
     REFUSED(no_security, "authorizer.class.name", STRING, ""),
     REFUSED(no_tokens, "delegation.token.master.key", PASSWORD, NULL),
     REFUSED(no_tokens, "delegation.token.secret.key", PASSWORD, NULL),
@@ -242,29 +244,10 @@ static const struct setting inert[] = {
     INERT(few_mechanisms, "sasl.oauthbearer.sub.claim.name", STRING, "sub"),
     INERT(few_mechanisms, "sasl.oauthbearer.token.endpoint.url", STRING, NULL),
     INERT(no_security, "sasl.server.max.receive.size", INT, "524288"),
-    INERT(no_security, "ssl.allow.dn.changes", BOOLEAN, "false"),
-    INERT(no_security, "ssl.allow.san.changes", BOOLEAN, "false"),
-    INERT(no_security, "ssl.cipher.suites", LIST, "", DYNAMIC),
-    INERT(no_security, "ssl.client.auth", STRING, "none", DYNAMIC),
-    INERT(no_security, "ssl.enabled.protocols", LIST, "TLSv1.2,TLSv1.3", DYNAMIC),
-    INERT(no_security, "ssl.endpoint.identification.algorithm", STRING, "https", DYNAMIC),
-    INERT(no_security, "ssl.engine.factory.class", CLASS, NULL, DYNAMIC),
-    INERT(no_security, "ssl.key.password", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.keymanager.algorithm", STRING, "SunX509", DYNAMIC),
-    INERT(no_security, "ssl.keystore.certificate.chain", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.keystore.key", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.keystore.location", STRING, NULL, DYNAMIC),
-    INERT(no_security, "ssl.keystore.password", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.keystore.type", STRING, "JKS", DYNAMIC),
-    INERT(no_security, "ssl.principal.mapping.rules", STRING, "DEFAULT"),
-    INERT(no_security, "ssl.protocol", STRING, "TLSv1.3", DYNAMIC),
-    INERT(no_security, "ssl.provider", STRING, NULL, DYNAMIC),
-    INERT(no_security, "ssl.secure.random.implementation", STRING, NULL, DYNAMIC),
-    INERT(no_security, "ssl.trustmanager.algorithm", STRING, "PKIX", DYNAMIC),
-    INERT(no_security, "ssl.truststore.certificates", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.truststore.location", STRING, NULL, DYNAMIC),
-    INERT(no_security, "ssl.truststore.password", PASSWORD, NULL, DYNAMIC),
-    INERT(no_security, "ssl.truststore.type", STRING, "JKS", DYNAMIC),
+    INERT(openssl, "ssl.keymanager.algorithm", STRING, "SunX509", DYNAMIC, PER_LISTENER),
+    INERT(openssl, "ssl.provider", STRING, NULL, DYNAMIC, PER_LISTENER),
+    INERT(openssl, "ssl.secure.random.implementation", STRING, NULL, DYNAMIC, PER_LISTENER),
+    INERT(openssl, "ssl.trustmanager.algorithm", STRING, "PKIX", DYNAMIC, PER_LISTENER),
     INERT(plain_zookeeper, "zookeeper.ssl.cipher.suites", LIST, NULL),
     INERT(plain_zookeeper, "zookeeper.ssl.crl.enable", BOOLEAN, "false"),
     INERT(plain_zookeeper, "zookeeper.ssl.enabled.protocols", LIST, NULL),

@@ -78,6 +78,9 @@ static void on_ready(void *arg, unsigned ready)
     if (!(ready & (SOCKET_READABLE | SOCKET_BROKEN)))
         return;
 
+    if (!connection->principal && stream_principal(connection->stream))
+        connection_set_principal(connection, slice_from(stream_principal(connection->stream)));
+
     /* Even a broken socket is read to its end: acks=0 producers close without waiting. */
     if (ready & SOCKET_BROKEN)
         offer_frames(connection);
@@ -121,7 +124,9 @@ void connection_set_principal(struct connection *connection, struct slice princi
 
 bool connection_is_logged_in(const struct connection *connection)
 {
-    return connection->has_logged_in || !connection->listener->uses_sasl;
+    if (connection->listener->uses_sasl)
+        return connection->has_logged_in;
+    return !connection->stream || !stream_is_shaking_hands(connection->stream);
 }
 
 struct chain *connection_output(struct connection *connection)

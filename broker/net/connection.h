@@ -44,7 +44,7 @@ struct connection *connection_new(struct net *net, struct stream *stream,
 struct slice connection_principal(const struct connection *connection);
 void connection_set_principal(struct connection *connection, struct slice principal);
 
-/* Always true on a listener without SASL. */
+/* On a listener without SASL, once any TLS handshake is over. */
 bool connection_is_logged_in(const struct connection *connection);
 
 /* What is appended to this is sent at the end of the turn. */

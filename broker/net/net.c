@@ -15,6 +15,7 @@ void net_destroy(struct net *net)
 {
     blob_unref(net->landing);
     free(net->staging);
+    buf_free(&net->sealed);
 }
 
 void net_refused(struct net *net, const char *host, int port, const struct problem *why)

@@ -3,6 +3,7 @@
 #pragma once
 #include "os/os.h"
 #include "wire/base/blob.h"
+#include "wire/base/buf.h"
 #include "wire/base/problem.h"
 #include "wire/sasl/scram_credential.h"
 
@@ -16,6 +17,8 @@ struct net {
     struct os *os;
     int64_t connect_timeout_ms;        /* 0 leaves it to each request's own timeout. */
     const struct sasl_identity *login; /* For connections that we make. NULL for none. */
+    struct tls_door *tls_client;       /* Likewise. */
+    struct keyring *keyring;           /* For the listeners. */
     struct salted_password salted_password;
     struct problem refusal; /* Why the latest of those that failed with -EACCES did. */
     int64_t refusal_noted_ms;
@@ -23,7 +26,8 @@ struct net {
      * and some of them are still in use. */
     struct blob *landing;
     size_t landing_used;
-    char *staging; /* Where small pieces are joined for one send. */
+    char *staging;     /* Where small pieces are joined for one send. */
+    struct buf sealed; /* Where TLS records pass on their way in or out. */
 };
 
 void net_init(struct net *net, struct os *os);

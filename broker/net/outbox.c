@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "os/file.h"
-
 enum {
     STAGING_BYTES = 128 * 1024,
     /* Copying a range this small costs less than the two sends that it saves. */
@@ -13,7 +11,7 @@ enum {
 /* The rest of one run of memory or of one file range. */
 struct piece {
     const char *memory; /* NULL for a range. */
-    int fd;
+    struct shared_file *file;
     int64_t position;
     size_t len; /* 0 at the chain's end. */
 };
@@ -24,7 +22,7 @@ static struct piece piece_at(const struct chain *chain, struct outbox_position a
     if (at.splice < chain->splices.count) {
         const struct chain_splice *splice = &chain->splices.items[at.splice];
         if (splice->at == at.memory)
-            return (struct piece){.fd = splice->range.file->fd,
+            return (struct piece){.file = splice->range.file,
                                   .position = splice->range.position + (int64_t)at.splice_bytes,
                                   .len = splice->range.len - at.splice_bytes};
         memory_end = splice->at;
@@ -50,12 +48,13 @@ static void advance(const struct chain *chain, struct outbox_position *at, size_
     }
 }
 
-static bool is_small(struct piece piece)
+static bool is_copied(struct piece piece, const struct stream *stream)
 {
-    return piece.len && piece.len <= COPIED_RANGE_BYTES;
+    return piece.len &&
+           (piece.len <= COPIED_RANGE_BYTES || (!piece.memory && !stream_is_plain(stream)));
 }
 
-/* Joins the small pieces that come next, and sends them at once. */
+/* Joins the pieces that come next and must be copied, and sends them at once. */
 static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream *stream)
 {
     if (!net->staging)
@@ -64,19 +63,23 @@ static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream
     struct outbox_position at = outbox->sent;
     struct piece piece = piece_at(&outbox->chain, at);
     size_t len = 0;
-    while (is_small(piece) && len + piece.len <= STAGING_BYTES) {
-        if (piece.memory) {
-            memcpy(net->staging + len, piece.memory, piece.len);
-        } else {
-            ssize_t got =
-                file_read(net->os, piece.fd, net->staging + len, piece.len, piece.position);
-            if (got != (ssize_t)piece.len)
-                return got < 0 ? got : -EIO;
-        }
-        len += piece.len;
-        advance(&outbox->chain, &at, piece.len);
+    ssize_t count = 0;
+    while (is_copied(piece, stream) && len < STAGING_BYTES) {
+        count = (ssize_t)min_size(piece.len, STAGING_BYTES - len);
+        if (piece.memory)
+            memcpy(net->staging + len, piece.memory, (size_t)count);
+        else
+            count = stream_read_file(stream,
+                                     (struct file_range){piece.file, piece.position, (size_t)count},
+                                     net->staging + len);
+        if (count < 0)
+            break;
+        len += (size_t)count;
+        advance(&outbox->chain, &at, (size_t)count);
         piece = piece_at(&outbox->chain, at);
     }
+    if (count < 0 && (count != -EAGAIN || !len))
+        return count;
     return stream_send(stream, net->staging, len, piece.len != 0);
 }
 
@@ -84,13 +87,13 @@ static ssize_t send_some(struct outbox *outbox, struct net *net, struct stream *
                          struct piece piece)
 {
     bool ranges_left = outbox->sent.splice < outbox->chain.splices.count;
-    if (ranges_left && is_small(piece))
+    if (ranges_left && is_copied(piece, stream))
         return send_joined(outbox, net, stream);
     if (piece.memory)
         return stream_send(stream, piece.memory, piece.len, ranges_left);
 
     outbox->lent_pages = true;
-    ssize_t sent = stream_send_file(stream, piece.fd, piece.position, piece.len);
+    ssize_t sent = stream_send_file(stream, piece.file->fd, piece.position, piece.len);
     return sent ? sent : -EIO;
 }
 

@@ -222,7 +222,7 @@ bool peer_is_at(const struct peer *peer, const char *host, int port)
 
 bool peer_has_reached(const struct peer *peer)
 {
-    return peer->connected;
+    return peer->connected || (peer->stream && stream_is_shaking_hands(peer->stream));
 }
 
 static void add_call(struct peer *peer, struct call call, const void *body, bool held)

@@ -113,8 +113,8 @@ static void admit(struct listener *listener, struct socket *socket)
     server->connection_count++;
 
     struct connection *connection =
-        connection_new(server->net, stream_accept(server->net, socket), listener->config,
-                       server->config->socket_request_max_bytes);
+        connection_new(server->net, stream_accept(server->net, socket, listener->config),
+                       listener->config, server->config->socket_request_max_bytes);
     connection->host = host;
     connection->release = release;
     list_append(&server->connections, &connection->link);

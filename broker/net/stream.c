@@ -1,50 +1,157 @@
 #include "net/stream.h"
 
+#include <errno.h>
+
+#include "net/tls/keyring.h"
+#include "net/tls/link.h"
+#include "os/file.h"
+
+/* The bytes are kept, as the page cache could lose them again before they are sent. */
+struct cold_range {
+    struct os *os;
+    struct stream *stream; /* NULL once that is closed. */
+    struct file_range range;
+    ssize_t result;
+    bool is_read;
+    char bytes[];
+};
+
 struct stream {
     struct net *net;
     struct socket *socket;
+    struct tls_link *tls; /* NULL for a plain one. It drives the socket. */
+    unsigned wanted;
+    struct cold_range *cold;
 };
 
-struct stream *stream_accept(struct net *net, struct socket *socket)
+static struct stream *stream_new(struct net *net, struct socket *socket, struct tls_door *door,
+                                 const char *host, int port)
 {
     struct stream *stream = NEW(struct stream);
-    *stream = (struct stream){.net = net, .socket = socket};
+    *stream = (struct stream){
+        .net = net, .socket = socket, .tls = door ? tls_link_new(door, socket, host, port) : NULL};
     return stream;
+}
+
+struct stream *stream_accept(struct net *net, struct socket *socket,
+                             const struct listener_config *listener)
+{
+    return stream_new(net, socket, listener->uses_tls ? keyring_door(net->keyring, listener) : NULL,
+                      NULL, 0);
 }
 
 struct stream *stream_connect(struct net *net, const char *host, int port)
 {
-    return stream_accept(net, socket_connect(net->os, host, port));
+    return stream_new(net, socket_connect(net->os, host, port), net->tls_client, host, port);
 }
 
 void stream_on_ready(struct stream *stream, socket_cb *ready, void *arg)
 {
-    socket_on_ready(stream->socket, ready, arg);
+    if (stream->tls)
+        tls_link_on_ready(stream->tls, ready, arg);
+    else
+        socket_on_ready(stream->socket, ready, arg);
 }
 
 void stream_want(struct stream *stream, unsigned states)
 {
-    socket_want(stream->socket, states);
+    stream->wanted = states;
+    if (stream->cold && !stream->cold->is_read)
+        states &= ~(unsigned)SOCKET_WRITABLE;
+    if (stream->tls)
+        tls_link_want(stream->tls, states);
+    else
+        socket_want(stream->socket, states);
 }
 
 int stream_error(struct stream *stream)
 {
-    return socket_error(stream->socket);
+    return stream->tls ? tls_link_error(stream->tls) : socket_error(stream->socket);
+}
+
+bool stream_is_shaking_hands(const struct stream *stream)
+{
+    return stream->tls && tls_link_is_shaking_hands(stream->tls);
+}
+
+const char *stream_principal(const struct stream *stream)
+{
+    return stream->tls ? tls_link_principal(stream->tls) : NULL;
 }
 
 ssize_t stream_receive(struct stream *stream, void *into, size_t len)
 {
-    return socket_receive(stream->socket, into, len);
+    return stream->tls ? tls_link_receive(stream->tls, &stream->net->sealed, into, len)
+                       : socket_receive(stream->socket, into, len);
 }
 
 ssize_t stream_send(struct stream *stream, const void *from, size_t len, bool more)
 {
-    return socket_send(stream->socket, from, len, more);
+    return stream->tls
+               ? tls_link_send(stream->tls, &stream->net->sealed, (struct slice){from, len}, more)
+               : socket_send(stream->socket, from, len, more);
+}
+
+bool stream_is_plain(const struct stream *stream)
+{
+    return !stream->tls;
 }
 
 ssize_t stream_send_file(struct stream *stream, int fd, int64_t position, size_t len)
 {
+    INVARIANT(!stream->tls);
     return socket_send_file(stream->socket, fd, position, len);
+}
+
+static void read_cold(void *arg)
+{
+    struct cold_range *cold = arg;
+    cold->result = file_read(cold->os, cold->range.file->fd, cold->bytes, cold->range.len,
+                             cold->range.position);
+}
+
+static void forget_cold(struct cold_range *cold)
+{
+    shared_file_unpin(cold->range.file);
+    free(cold);
+}
+
+static void cold_read(void *arg)
+{
+    struct cold_range *cold = arg;
+    cold->is_read = true;
+    if (cold->stream)
+        stream_want(cold->stream, cold->stream->wanted);
+    else
+        forget_cold(cold);
+}
+
+static void start_cold(struct stream *stream, struct file_range range)
+{
+    struct cold_range *cold = stream->cold = xmalloc(sizeof *cold + range.len);
+    *cold = (struct cold_range){.os = stream->net->os, .stream = stream, .range = range};
+    shared_file_pin(range.file);
+    os_submit(cold->os, LANE_URGENT, read_cold, cold_read, cold);
+}
+
+ssize_t stream_read_file(struct stream *stream, struct file_range range, void *into)
+{
+    struct cold_range *cold = stream->cold;
+    if (cold && !cold->is_read)
+        return -EAGAIN;
+    bool is_at_hand =
+        cold && cold->range.file == range.file && cold->range.position == range.position;
+    ssize_t count = is_at_hand ? min_i64(cold->result, (int64_t)range.len)
+                               : file_read_cached(stream->net->os, range.file->fd, into, range.len,
+                                                  range.position);
+    if (is_at_hand && count > 0)
+        memcpy(into, cold->bytes, (size_t)count);
+    if (cold)
+        forget_cold(cold);
+    stream->cold = NULL;
+    if (count == -EAGAIN)
+        start_cold(stream, range);
+    return count ? count : -EIO;
 }
 
 const char *stream_peer_host(const struct stream *stream)
@@ -52,14 +159,29 @@ const char *stream_peer_host(const struct stream *stream)
     return socket_peer_host(stream->socket);
 }
 
+static void stream_free(struct stream *stream)
+{
+    if (stream->cold && stream->cold->is_read)
+        forget_cold(stream->cold);
+    else if (stream->cold)
+        stream->cold->stream = NULL;
+    free(stream);
+}
+
 void stream_close(struct stream *stream)
 {
-    socket_close(stream->socket);
-    free(stream);
+    if (stream->tls)
+        tls_link_close(stream->tls);
+    else
+        socket_close(stream->socket);
+    stream_free(stream);
 }
 
 void stream_reset(struct stream *stream)
 {
-    socket_reset(stream->socket);
-    free(stream);
+    if (stream->tls)
+        tls_link_reset(stream->tls);
+    else
+        socket_reset(stream->socket);
+    stream_free(stream);
 }

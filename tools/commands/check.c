@@ -4,13 +4,16 @@
 
 #include "cluster/identity.h"
 #include "cluster/obstacles.h"
+#include "config/dynamic.h"
 #include "log/inspect.h"
+#include "net/tls/keyring.h"
 #include "os/linux/settings_file.h"
 #include "os/note.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/keeper.h"
 #include "tools/commands.h"
 #include "zk/cluster_nodes.h"
+#include "zk/configs.h"
 #include "zk/paths.h"
 
 enum {
@@ -126,6 +129,27 @@ static void compare_cluster_ids(struct check *check)
                       cli->keeper->address);
 }
 
+/* What is wrong with them is among the obstacles. */
+static void apply_stored_settings(struct check *check)
+{
+    struct znode node = {.path = zk_broker_config_path(&check->cli->arena, check->broker_id)};
+    keeper_read(check->cli, &node, 1);
+    struct overrides stored = {0};
+    struct problem problem;
+    if (!node.error && zk_config_decode(node.data, &stored, &problem))
+        (void)config_dynamic_apply(check->config, LAYER_BROKER, &stored, &problem);
+    overrides_free(&stored);
+}
+
+static void try_certificates(struct check *check)
+{
+    struct problem problem;
+    struct keyring *keyring = keyring_load(&check->cli->net, check->config, &problem);
+    if (!keyring)
+        findings_block(&check->findings, "%s.", problem.text);
+    keyring_free(keyring);
+}
+
 static void search_zookeeper(struct check *check)
 {
     struct cli *cli = check->cli;
@@ -144,6 +168,7 @@ static void search_zookeeper(struct check *check)
     if (!cli_await(cli, &check->searched, PATIENCE_MS))
         fail("ZooKeeper at %s has stopped answering. Try again.", address);
     compare_cluster_ids(check);
+    apply_stored_settings(check);
 }
 
 static json_t *report_json(const struct check *check, bool swappable)
@@ -227,6 +252,8 @@ static int run(struct cli *cli)
     inspect_data(&check);
     if (check.config->zookeeper_servers)
         search_zookeeper(&check);
+    if (check.config->inter_broker_listener_name)
+        try_certificates(&check);
 
     bool swappable = findings_count(&check.findings, FINDING_BLOCKING) == 0;
     if (cli->json)
