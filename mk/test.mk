@@ -31,4 +31,5 @@ CHAOS_SECONDS ?= 60
 chaos: deps-test
 	@$(MAKE) $(BUILD)/odradek-broker
 	$(Q)ODRADEK_BUILD=$(BUILD) PYTHONPATH=integration-tests $(PYTHON) -m chaos \
-	    --seconds $(CHAOS_SECONDS) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+	    --seconds $(CHAOS_SECONDS) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) \
+	    $(if $(MIXED),--mixed)

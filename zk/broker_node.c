@@ -60,11 +60,12 @@ struct slice zk_broker_node_encode(struct arena *arena, const struct zk_broker_n
 
     json_t *rack = node->rack ? zk_json_text(slice_from(node->rack)) : NULL;
     json_t *host = plain ? zk_json_text(slice_from(plain->host)) : json_null();
-    return zk_json_dump(arena, json_pack("{s:{}, s:o, s:o, s:o*, s:i, s:i, s:o, s:i, s:o}",
-                                         "features", "listener_security_protocol_map", protocols,
-                                         "endpoints", endpoints, "rack", rack, "jmx_port", -1,
-                                         "port", plain ? plain->port : -1, "host", host, "version",
-                                         5, "timestamp", zk_json_decimal(node->timestamp_ms)));
+    return zk_json_dump(arena,
+                        json_pack("{s:{}, s:o, s:o, s:o*, s:i, s:i, s:o, s:i, s:o, s:s*}",
+                                  "features", "listener_security_protocol_map", protocols,
+                                  "endpoints", endpoints, "rack", rack, "jmx_port", -1, "port",
+                                  plain ? plain->port : -1, "host", host, "version", 5, "timestamp",
+                                  zk_json_decimal(node->timestamp_ms), "protocol", node->protocol));
 }
 
 static bool parse_endpoint(struct arena *arena, const char *text, struct zk_endpoint *endpoint)
@@ -138,6 +139,8 @@ static bool decode(struct arena *arena, const json_t *json, struct zk_broker_nod
     if (rack.len > INT16_MAX)
         return problem_set(problem, "\"rack\" is too long");
     node->rack = arena_copy(arena, rack).data;
+    node->protocol =
+        arena_copy(arena, slice_from(json_string_value(json_object_get(json, "protocol")))).data;
     if (!zk_json_get_decimal(json, "timestamp", &node->timestamp_ms, problem))
         node->timestamp_ms = -1;
     return version == 1 ? decode_sole_endpoint(arena, json, node, problem)

@@ -15,6 +15,7 @@ struct zk_broker_node {
     size_t endpoint_count;
     const char *rack; /* NULL if it has none. */
     int64_t timestamp_ms;
+    const char *protocol; /* Its inter.broker.protocol.version. Only under /odradek; may be NULL. */
 };
 
 const char *zk_broker_path(struct arena *arena, int32_t broker_id);

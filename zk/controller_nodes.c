@@ -4,12 +4,18 @@
 #include "zk/topic_nodes.h"
 
 static bool decode_int32(struct slice json, const char *key, int32_t *value,
-                             struct problem *problem)
+                         struct problem *problem)
 {
     json_t *node = zk_json_parse(json, problem);
     bool valid = node && zk_json_get_int32(node, key, value, problem);
     json_decref(node);
     return valid;
+}
+
+struct slice zk_features_encode(struct arena *arena, int version)
+{
+    return zk_json_dump(arena,
+                        json_pack("{s{} si si}", "features", "version", version, "status", 1));
 }
 
 struct slice zk_controller_encode(struct arena *arena, int32_t broker_id, int64_t timestamp_ms)

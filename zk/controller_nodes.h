@@ -4,7 +4,8 @@
 #include "wire/base/problem.h"
 #include "zk/ids.h"
 
-#define ZK_NO_FEATURES "{\"features\":{},\"version\":2,\"status\":1}"
+/* Feature versioning is on, and no feature is finalised. */
+struct slice zk_features_encode(struct arena *arena, int version);
 
 struct slice zk_controller_encode(struct arena *arena, int32_t broker_id, int64_t timestamp_ms);
 bool zk_controller_decode(struct slice json, int32_t *broker_id, struct problem *problem);

@@ -24,9 +24,11 @@
 
 #define ZK_ODRADEK "/odradek"
 /* An ephemeral ID-SEQUENCE for each registration of an Odradek broker, made in the same multi and
- * with the same data. It gives that one registration a name, by which a crashed broker's is
- * removed. */
+ * with the same data and its protocol version. It gives that one registration a name, by which a
+ * crashed broker's is removed. A JVM broker makes none. */
 #define ZK_REGISTRATIONS "/odradek/registrations"
+/* controller/succession.h describes this. */
+#define ZK_SUCCESSION "/odradek/succession"
 /* zk/eligibility_nodes.h describes these. */
 #define ZK_UNCLEAN_STARTS "/odradek/unclean_starts"
 #define ZK_ELIGIBLE "/odradek/eligible"

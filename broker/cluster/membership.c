@@ -128,7 +128,7 @@ static void on_event(void *arg, enum zk_event event)
 
 static struct zk_broker_node describe_broker(struct os *os, const struct broker_config *config)
 {
-    struct zk_broker_node node = {.rack = config->broker_rack};
+    struct zk_broker_node node = {.rack = config->broker_rack, .protocol = config->protocol->name};
     node.endpoints = xcalloc(config->listeners.count, sizeof *node.endpoints);
     VEC_EACH (listener, &config->listeners) {
         if (!listener->advertised_host)

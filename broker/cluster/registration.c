@@ -14,6 +14,10 @@ enum {
     /* A server expires sessions on its tick: half their timeout at most, and 3 s by default. */
     LONGEST_TICK_MS = 3000,
     EXPIRY_MARGIN_MS = 1000,
+    /* Kafka's controller reads no declaration of an unclean start. It takes a broker out of the ISR
+     * only if it sees it gone, and one that is just being elected would miss a restart as quick as
+     * ours. So beside JVM brokers we stay away for as long as a JVM takes to start. */
+    ABSENCE_FOR_JVM_MS = 3000,
 };
 
 struct registration {
@@ -28,6 +32,9 @@ struct registration {
     bool id_was_free;
     bool wanted;
     bool must_declare_unclean;
+    int64_t id_free_since_ms;
+    size_t brokers_registered; /* Read only for an unclean start. */
+    bool jvm_suspected;
     bool registered;
     int64_t epoch;
 
@@ -120,13 +127,15 @@ static void write_nodes(struct registration *registration, const char *const *na
     struct arena arena = {0};
     struct zk_broker_node node = *registration->options.node;
     node.timestamp_ms = registration->os->wall_ms;
+    struct slice own_data = zk_broker_node_encode(&arena, &node);
+    node.protocol = NULL;
     struct slice data = zk_broker_node_encode(&arena, &node);
     int32_t id = registration->options.broker_id;
 
     VEC(struct zk_op) ops = {0};
     VEC_PUSH(&ops, (struct zk_op){ZK_CREATE, registration->path, data, .ephemeral = true});
     VEC_PUSH(&ops, (struct zk_op){ZK_SET, registration->path, data, .version = 0});
-    VEC_PUSH(&ops, (struct zk_op){ZK_CREATE, zk_registration_prefix(&arena, id), data,
+    VEC_PUSH(&ops, (struct zk_op){ZK_CREATE, zk_registration_prefix(&arena, id), own_data,
                                   .ephemeral = true, .sequential = true});
     if (registration->must_declare_unclean)
         VEC_PUSH(&ops, (struct zk_op){ZK_SET, registration->unclean_start_path,
@@ -143,17 +152,47 @@ static void write_nodes(struct registration *registration, const char *const *na
     arena_free(&arena);
 }
 
+static void ids_read(void *arg, const struct zk_result *result)
+{
+    struct registration *registration = arg;
+    registration->brokers_registered = result->child_count;
+}
+
+static bool stay_away(struct registration *registration, size_t ours_registered)
+{
+    int64_t left_ms =
+        registration->id_free_since_ms + ABSENCE_FOR_JVM_MS - registration->os->now_ms;
+    if (!registration->must_declare_unclean || left_ms <= 0 ||
+        registration->brokers_registered <= ours_registered)
+        return false;
+    /* One of ours that has just gone, between the two reads, looks like a JVM broker. */
+    if (!registration->jvm_suspected) {
+        registration->jvm_suspected = true;
+        look_again(registration);
+        return true;
+    }
+    note_info(registration->os,
+              "the disk is new or was not closed cleanly; registering in %" PRId64
+              " ms, so that a JVM controller sees this broker gone first",
+              left_ms);
+    timer_start(&registration->retry, left_ms);
+    rest(registration);
+    return true;
+}
+
 static void names_read(void *arg, const struct zk_result *result)
 {
     if (result->error)
         written(arg, result);
-    else
+    else if (!stay_away(arg, result->child_count))
         write_nodes(arg, result->children, result->child_count);
 }
 
 static void found_free(struct registration *registration)
 {
     if (registration->wanted) {
+        if (registration->must_declare_unclean)
+            zk_read(registration->scope, ZK_CHILDREN, ZK_BROKER_IDS, false, ids_read, registration);
         zk_read(registration->scope, ZK_CHILDREN, ZK_REGISTRATIONS, false, names_read,
                 registration);
         return;
@@ -161,6 +200,7 @@ static void found_free(struct registration *registration)
     rest(registration);
     if (!registration->id_was_free) {
         registration->id_was_free = true;
+        registration->id_free_since_ms = registration->os->now_ms;
         registration->options.on_id_free(registration->options.arg);
     }
 }

@@ -50,6 +50,7 @@ struct ward {
 
     bool suspected;
     bool removing;
+    bool outlived; /* Its id has passed to another session, as after a deletion by hand. */
     bool epoch_exists;
     int32_t epoch_version;
 };
@@ -81,7 +82,7 @@ static void controller_read(void *arg, const struct zk_result *result)
     struct ward *ward = arg;
     if (zk_cut_short(result))
         return;
-    if (!ward->suspected) {
+    if (!ward->suspected || ward->outlived) {
         ward->removing = false;
         return;
     }
@@ -103,11 +104,20 @@ static void epoch_read(void *arg, const struct zk_result *result)
     ward->epoch_version = result->stat.version;
 }
 
+/* A successor of ours deletes the ward's path as it registers, but a JVM broker does not. */
+static void holder_read(void *arg, const struct zk_result *result)
+{
+    struct ward *ward = arg;
+    ward->outlived = !result->error && result->stat.ephemeral_owner != ward->session_id;
+}
+
 static void begin_removal(struct ward *ward)
 {
     if (!ward->suspected || ward->removing)
         return;
     ward->removing = true;
+    zk_read(ward->scope, ZK_EXISTS, zk_broker_path(&ward->texts, ward->broker_id), false,
+            holder_read, ward);
     zk_read(ward->scope, ZK_EXISTS, ZK_CONTROLLER_EPOCH, false, epoch_read, ward);
     zk_read(ward->scope, ZK_EXISTS, ZK_CONTROLLER, false, controller_read, ward);
 }

@@ -197,6 +197,8 @@ struct broker_config *config_review(const struct config_input *input, struct fin
     share_value(state, "node.id", "broker.id");
     share_value(state, "broker.id", "node.id");
     fill(config, true);
+    config->protocol =
+        protocol_find(slice_from(config_text_of(state, "inter.broker.protocol.version")));
 
     struct problem problem;
     if (!read_log_dirs(config, &problem))

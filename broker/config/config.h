@@ -4,6 +4,7 @@
 #pragma once
 #include "config/findings.h"
 #include "config/properties.h"
+#include "config/protocol.h"
 #include "config/topic_config.h"
 #include "os/os.h"
 #include "wire/sasl/mechanism.h"
@@ -24,7 +25,8 @@ struct broker_config {
     int32_t broker_id; /* -1 until start-up has read or generated one. */
     bool broker_id_generation_enable;
     int32_t reserved_broker_max_id;
-    const char *broker_rack; /* NULL if it has none. */
+    const char *broker_rack;               /* NULL if it has none. */
+    const struct protocol_level *protocol; /* From inter.broker.protocol.version. */
     enum note_level odradek_log_level;
     const char *metrics_host; /* From odradek.metrics.listener; NULL if there is none. */
     int32_t metrics_port;
@@ -58,6 +60,7 @@ struct broker_config {
     /* What log.*, message.max.bytes, min.insync.replicas and the like come to. */
     struct topic_config topic_defaults;
 
+    bool odradek_controller_eligible;
     bool auto_leader_rebalance_enable;
     int64_t leader_imbalance_check_interval_seconds;
     int32_t leader_imbalance_per_broker_percentage;

@@ -1,12 +1,12 @@
 /* The honoured settings that only brokers have. */
+#include "config/protocol.h"
 #include "config/rows.h"
 
 #define RACK_AWARE_SELECTOR "org.apache.kafka.common.replica.RackAwareReplicaSelector"
 
 static bool is_our_protocol(struct slice text)
 {
-    return slice_is(text, "3.9") || slice_is(text, "3.9-IV0") ||
-           slice_starts_with(text, SLICE("3.9."));
+    return protocol_find(text) != NULL;
 }
 
 static const struct setting identity[] = {
@@ -44,8 +44,9 @@ static const struct setting identity[] = {
      .type = SETTING_STRING,
      .default_text = "3.9-IV0",
      .accepts = is_our_protocol,
-     .allowed = "3.9",
-     .doc = "The version of Kafka's protocol spoken between brokers."},
+     .allowed = "a Kafka release from 2.8 to 3.9, since older protocols lack topic ids; raise it "
+                "on the Kafka brokers first",
+     .doc = "The version of Kafka's protocol spoken between brokers, from 2.8 to 3.9."},
     {.name = "odradek.log.level",
      BROKER_FIELD(STRING, odradek_log_level),
      .default_text = "info",
@@ -160,6 +161,10 @@ static const struct setting cluster[] = {
      .default_text = "1",
      BETWEEN(1, INT16_MAX),
      .doc = "The replicas of a topic created without a factor."},
+    {.name = "odradek.controller.eligible",
+     BROKER_FIELD(BOOLEAN, odradek_controller_eligible),
+     .default_text = "true",
+     .doc = "Whether this broker may become the controller. At least one live broker must."},
     {.name = "auto.leader.rebalance.enable",
      BROKER_FIELD(BOOLEAN, auto_leader_rebalance_enable),
      .default_text = "true",

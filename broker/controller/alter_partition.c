@@ -79,13 +79,14 @@ static void confirm(const struct partition_view *partition, struct proposal *pro
     LEND_IDS(out, isr, proposal->isr);
 }
 
-bool proposals_next(struct partition_view *partition, struct leadership *next, struct arena *arena)
+bool proposals_next(struct partition_view *partition, const struct facts *facts,
+                    struct leadership *next, struct arena *arena)
 {
     LIST_EACH (proposal, &partition->proposals, struct proposal, link) {
         enum kafka_error error = judge(partition, proposal);
         if (!error && !in_force(&partition->leadership, proposal)) {
-            *next = leadership_with_isr(&partition->leadership, proposal->isr,
-                                        proposal->in->leader_recovery_state, arena);
+            *next = decide_on_proposal(facts, proposal->isr, proposal->in->leader_recovery_state,
+                                       arena);
             return true;
         }
         list_remove(&proposal->link);

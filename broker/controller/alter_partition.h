@@ -6,5 +6,6 @@
 call_server serve_alter_partition;
 
 /* Answers proposals up to the first that needs a write, and returns whether there is one. */
-bool proposals_next(struct partition_view *partition, struct leadership *next, struct arena *arena);
+bool proposals_next(struct partition_view *partition, const struct facts *facts,
+                    struct leadership *next, struct arena *arena);
 void proposals_refuse(struct partition_view *partition, enum kafka_error error);

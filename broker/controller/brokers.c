@@ -11,7 +11,8 @@
 
 struct sighting {
     int32_t id;
-    int64_t epoch; /* 0 if the registration is gone or of no use. */
+    int64_t epoch;     /* 0 if the registration is gone or of no use. */
+    int64_t twin_zxid; /* Of its znode under ZK_REGISTRATIONS. A JVM broker makes none. */
     struct zk_broker_node node;
     struct arena node_memory;
     struct zk_stat declaration; /* Its version is 0 unless an unclean start awaits us. */
@@ -148,8 +149,10 @@ static void arrive(struct term *term, struct broker_view *broker, const struct s
         broker->stopping_epoch = -1;
     broker->answered = broker->id == term->config->broker_id;
     broker->arrived = broker->orders_lost = ++term->now;
-    bool unclean =
-        sighting->declaration.version && sighting->declaration.mzxid != broker->declaration_zxid;
+    broker->is_jvm = sighting->twin_zxid != sighting->epoch;
+    bool unclean = !broker->is_jvm && sighting->declaration.version &&
+                   sighting->declaration.mzxid != broker->declaration_zxid &&
+                   sighting->declaration.mzxid > term->options.ours_since_zxid;
     if (unclean) {
         broker->doubted = term->now;
         broker->declaration_zxid = sighting->declaration.mzxid;
@@ -157,7 +160,10 @@ static void arrive(struct term *term, struct broker_view *broker, const struct s
         broker->declaration_open = true;
     }
     note_info(term->os, "broker %d is registered, with broker epoch %" PRId64 "%s", broker->id,
-              broker->epoch, unclean ? "; its disk is new or was not closed cleanly" : "");
+              broker->epoch,
+              broker->is_jvm ? "; it runs Apache Kafka"
+              : unclean      ? "; its disk is new or was not closed cleanly"
+                             : "");
     broker->channel = channel_open(term, broker);
     if (term->active)
         greet(term, broker);
@@ -253,6 +259,40 @@ static void registration_read(void *arg, const struct zk_result *result)
     term_note_bad_node(term, result->path, problem.text, "that broker counts as down");
 }
 
+/* The twin of an earlier registration can linger, so only its zxid tells whose it is. */
+static void twin_read(void *arg, const struct zk_result *result)
+{
+    struct term *term = arg;
+    int32_t id;
+    if (result->error || !zk_registration_broker(strrchr(result->path, '/') + 1, &id))
+        return;
+    VEC_EACH (sighting, &term->scan->sightings) {
+        if (sighting->id == id)
+            sighting->twin_zxid = max_i64(sighting->twin_zxid, result->stat.czxid);
+    }
+}
+
+static void twins_listed(void *arg, const struct zk_result *result)
+{
+    struct term *term = arg;
+    if ((result->error != ZK_NO_NODE && !term_listed(term, result)) || term->failure)
+        return;
+    struct arena arena = {0};
+    for (size_t i = 0; i < result->child_count; i++)
+        zk_read(term->scope, ZK_EXISTS,
+                arena_printf(&arena, ZK_REGISTRATIONS "/%s", result->children[i]).data, false,
+                twin_read, term);
+    VEC_EACH (sighting, &term->scan->sightings) {
+        zk_read(term->scope, ZK_GET, zk_broker_path(&arena, sighting->id), true, registration_read,
+                term);
+        zk_read(term->scope, ZK_GET, zk_unclean_start_path(&arena, sighting->id), false,
+                declaration_read, term);
+    }
+    arena_free(&arena);
+    if (!term->scan->sightings.count)
+        scan_finish(term);
+}
+
 static void ids_listed(void *arg, const struct zk_result *result)
 {
     struct term *term = arg;
@@ -268,13 +308,8 @@ static void ids_listed(void *arg, const struct zk_result *result)
             continue;
         }
         VEC_PUSH(&term->scan->sightings, (struct sighting){.id = id});
-        zk_read(term->scope, ZK_GET, path, true, registration_read, term);
-        zk_read(term->scope, ZK_GET, zk_unclean_start_path(&arena, id), false, declaration_read,
-                term);
     }
     arena_free(&arena);
-    if (!term->scan->sightings.count)
-        scan_finish(term);
 }
 
 void brokers_scan(struct term *term)
@@ -285,6 +320,7 @@ void brokers_scan(struct term *term)
     }
     term->scan = NEW(struct broker_scan);
     zk_read(term->scope, ZK_CHILDREN, ZK_BROKER_IDS, true, ids_listed, term);
+    zk_read(term->scope, ZK_CHILDREN, ZK_REGISTRATIONS, false, twins_listed, term);
 }
 
 static bool doubt_is_stored(struct term *term, const struct broker_view *broker)

@@ -5,6 +5,7 @@
 #include "controller/leader_admin.h"
 #include "controller/producer_blocks.h"
 #include "controller/reassignment.h"
+#include "controller/succession.h"
 #include "controller/topic_admin.h"
 #include "net/net.h"
 #include "os/note.h"
@@ -34,6 +35,7 @@ struct controller {
     enum zk_error epoch_error;
     int32_t epoch; /* Negative if it is not a usable number. */
     struct zk_stat epoch_stat;
+    struct succession succession;
 };
 
 static void look(void *arg);
@@ -107,6 +109,9 @@ static void run_for_office(struct controller *controller)
     VEC_PUSH(&ops, (struct zk_op){ZK_SET, ZK_CONTROLLER_EPOCH,
                                   arena_printf(&arena, "%d", first ? 1 : controller->epoch + 1),
                                   .version = first ? 0 : controller->epoch_stat.version});
+    VEC_PUSH(&ops, succession_op(&controller->succession, controller->epoch_stat.mzxid, &arena));
+    if (!controller->succession.exists)
+        zk_ensure_path(controller->scope, ZK_ODRADEK, NULL, NULL);
     zk_multi(controller->scope, ops.items, ops.count, written, controller);
     VEC_FREE(&ops);
     arena_free(&arena);
@@ -127,6 +132,7 @@ static void take_office(struct controller *controller, int64_t zxid)
     controller->complaint.text[0] = '\0';
     controller->options.epoch = controller->epoch;
     controller->options.fence_version = controller->epoch_stat.version;
+    controller->options.ours_since_zxid = succession_since(&controller->succession, zxid);
     note_info(controller->os, "elected controller, in epoch %d", controller->epoch);
     controller->term = term_begin(&controller->options);
 }
@@ -168,6 +174,10 @@ static void office_read(void *arg, const struct zk_result *result)
     } else if (result->error == ZK_NO_NODE && may_run(controller)) {
         run_for_office(controller);
         return;
+    } else if (result->error == ZK_NO_NODE &&
+               !controller->options.config->odradek_controller_eligible) {
+        note_info(controller->os, "there is no controller, and odradek.controller.eligible keeps "
+                                  "this broker out of the election");
     } else if (!result->error && !result->stat.ephemeral_owner) {
         complain(controller, ZK_CONTROLLER,
                  "it is not ephemeral, so no ZooKeeper-mode controller made it");
@@ -193,6 +203,7 @@ static void look(void *arg)
         return;
     controller->looking = true;
     zk_read(controller->scope, ZK_GET, ZK_CONTROLLER_EPOCH, false, epoch_read, controller);
+    succession_read(&controller->succession, controller->scope);
     zk_read(controller->scope, ZK_EXISTS, ZK_CONTROLLER, true, office_read, controller);
 }
 
@@ -233,7 +244,7 @@ struct controller *controller_new(struct net *net, struct zk_client *zk,
 
 void controller_stand(struct controller *controller)
 {
-    controller->standing = true;
+    controller->standing = controller->options.config->odradek_controller_eligible;
     timer_stop(&controller->retry);
     look(controller);
 }

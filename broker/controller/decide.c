@@ -43,8 +43,8 @@ struct ids leadership_keepers(const struct leadership *leadership, struct arena 
                      leadership->doubted);
 }
 
-struct leadership leadership_with_isr(const struct leadership *current, struct ids isr,
-                                      bool recovering, struct arena *arena)
+static struct leadership leadership_with_isr(const struct leadership *current, struct ids isr,
+                                             bool recovering, struct arena *arena)
 {
     struct leadership next = {current->leader, current->leader_epoch, recovering, .isr = isr};
     if (isr.count == 1) {
@@ -164,9 +164,10 @@ static void choose_leader(const struct facts *facts, const struct field *field,
         choose_among_doubted(facts, field, decision, arena);
 }
 
-static void fill_lists(const struct leadership *current, const struct field *field,
+static void fill_lists(const struct facts *facts, const struct field *field,
                        struct decision *decision, struct arena *arena)
 {
+    const struct leadership *current = facts->current;
     struct leadership *next = &decision->next;
     struct leadership trusted = {.leader = next->leader,
                                  .leader_epoch = next->leader_epoch,
@@ -181,7 +182,7 @@ static void fill_lists(const struct leadership *current, const struct field *fie
             next->isr = current->isr;
     } else if (decision->choice == CHOICE_UNCLEAN) {
         next->isr = alone;
-        next->recovering = true;
+        next->recovering = !facts->omit_recovery;
     } else {
         struct ids isr =
             field->steady.count ? ids_common(arena, current->isr, field->steady) : alone;
@@ -207,17 +208,14 @@ static bool same_leadership(const struct leadership *a, const struct leadership 
            ids_same_members(a->eligible, b->eligible) && ids_same_members(a->doubted, b->doubted);
 }
 
-struct decision decide(const struct facts *facts, struct arena *arena)
+static struct decision decide_next(const struct facts *facts, struct arena *arena)
 {
     const struct leadership *current = facts->current;
-    if (!current)
-        return decide_first(facts, arena);
-
     struct decision decision = {.assignment = advance_move(facts, arena),
                                 .next.leader_epoch = current->leader_epoch + 1};
     struct field field = survey(facts, decision.assignment.replicas, arena);
     choose_leader(facts, &field, &decision, arena);
-    fill_lists(current, &field, &decision, arena);
+    fill_lists(facts, &field, &decision, arena);
 
     /* After a kill of the whole cluster the others' registrations linger. Handing the partition to
      * them would strike off a keeper whose log may yet be needed for the comparison. */
@@ -230,4 +228,47 @@ struct decision decide(const struct facts *facts, struct arena *arena)
              ids_contain(facts->restarted_unclean, current->leader))
         decision.verdict = VERDICT_WRITE;
     return decision;
+}
+
+static bool has_jvm_keeper(const struct facts *facts, struct arena *arena)
+{
+    return facts->jvm.count &&
+           ids_common(arena, facts->jvm, leadership_keepers(facts->current, arena)).count;
+}
+
+static struct leadership without_lists(struct leadership leadership)
+{
+    leadership.eligible = leadership.doubted = (struct ids){0};
+    return leadership;
+}
+
+/* An unclean start counts as any other. */
+static struct decision decide_by_isr_alone(const struct facts *facts, struct arena *arena)
+{
+    struct leadership current = without_lists(*facts->current);
+    struct facts plain = *facts;
+    plain.current = &current;
+    plain.restarted = ids_union(arena, facts->restarted, facts->restarted_unclean);
+    plain.restarted_unclean = (struct ids){0};
+
+    struct decision decision = decide_next(&plain, arena);
+    decision.next = without_lists(decision.next);
+    if (!same_leadership(facts->current, &decision.next))
+        decision.verdict = VERDICT_WRITE;
+    return decision;
+}
+
+struct decision decide(const struct facts *facts, struct arena *arena)
+{
+    if (!facts->current)
+        return decide_first(facts, arena);
+    return has_jvm_keeper(facts, arena) ? decide_by_isr_alone(facts, arena)
+                                        : decide_next(facts, arena);
+}
+
+struct leadership decide_on_proposal(const struct facts *facts, struct ids isr, bool recovering,
+                                     struct arena *arena)
+{
+    struct leadership next = leadership_with_isr(facts->current, isr, recovering, arena);
+    return has_jvm_keeper(facts, arena) ? without_lists(next) : next;
 }

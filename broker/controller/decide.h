@@ -2,7 +2,10 @@
  *
  * The members of the ISR, the eligible and the doubted are the partition's keepers: each was given
  * every committed record, and only the doubted may have lost some since. The last two lists are
- * kept only while the leader is alone or missing, as nothing is committed then. */
+ * kept only while the leader is alone or missing, as nothing is committed then.
+ *
+ * A JVM broker commits alone without a word, and does not declare an unclean start. So while one is
+ * among the keepers there are no such lists, and the ISR alone counts, as it does in Kafka. */
 #pragma once
 #include "zk/topic_nodes.h"
 
@@ -29,6 +32,7 @@ struct facts {
     struct ids online;   /* Registered, with a working log directory. */
     struct ids stopping; /* In a controlled shutdown. */
     struct ids silent;   /* Online, but yet to answer this controller. */
+    struct ids jvm;      /* Ran Apache Kafka when last seen. */
     /* What has happened since the last decision. */
     struct ids restarted;
     struct ids restarted_unclean;
@@ -41,6 +45,7 @@ struct facts {
 
     bool allow_unclean;
     bool want_preferred;
+    bool omit_recovery; /* The protocol version has no mark for a recovering leader. */
 };
 
 enum verdict {
@@ -73,8 +78,8 @@ struct decision {
 struct decision decide(const struct facts *facts, struct arena *arena);
 
 /* The leadership after its leader has changed the ISR. */
-struct leadership leadership_with_isr(const struct leadership *current, struct ids isr,
-                                      bool recovering, struct arena *arena);
+struct leadership decide_on_proposal(const struct facts *facts, struct ids isr, bool recovering,
+                                     struct arena *arena);
 struct ids leadership_keepers(const struct leadership *leadership, struct arena *arena);
 
 /* The assignment that moves a partition to target. Replicas that an earlier move was adding stay

@@ -97,8 +97,8 @@ static void move(struct story *story, struct ids target)
 
 static void set_isr(struct story *story, struct ids isr)
 {
-    story->now =
-        leadership_with_isr(&story->now, ids_common(&story->arena, isr, isr), false, &story->arena);
+    story->now = decide_on_proposal(&story->facts, ids_common(&story->arena, isr, isr), false,
+                                    &story->arena);
     step(story);
 }
 
@@ -307,5 +307,56 @@ UNIT_TEST(a_cancelled_move_keeps_a_new_replica_until_two_others_are_in_sync)
     ck_assert(!assignment_moving(story->facts.assignment));
     ck_assert_ids(story->facts.assignment.replicas, "[3,1,2]");
     ck_assert_int_eq(story->now.leader, 1);
+    story_end(story);
+}
+
+UNIT_TEST(nobody_stays_eligible_behind_a_jvm_leader)
+{
+    struct story *story = story_begin();
+    story->facts.jvm = IDS(1);
+    set_isr(story, IDS(1, 2));
+    set_isr(story, IDS(1));
+    ck_assert_ids(leadership_keepers(&story->now, &story->arena), "[1]");
+
+    ck_assert_int_eq(die(story, 1).choice, CHOICE_NOBODY);
+    story_end(story);
+}
+
+UNIT_TEST(an_eligible_replica_that_returns_as_a_jvm_broker_is_struck_off)
+{
+    struct story *story = story_begin();
+    die(story, 3);
+    die(story, 2);
+    die(story, 1);
+    ck_assert_ids(story->now.eligible, "[2]");
+
+    story->facts.jvm = IDS(2);
+    ck_assert_int_eq(start(story, 2).choice, CHOICE_NOBODY);
+    ck_assert_ids(leadership_keepers(&story->now, &story->arena), "[1]");
+    ck_assert_int_eq(start_unclean(story, 1).next.leader, 1);
+    story_end(story);
+}
+
+UNIT_TEST(beside_a_jvm_member_an_unclean_start_counts_as_any_other)
+{
+    struct story *story = story_begin();
+    story->facts.jvm = IDS(3);
+    story->facts.online = (struct ids){0};
+    step(story);
+
+    ck_assert_int_eq(start_unclean(story, 2).next.leader, 2);
+    ck_assert_ids(leadership_keepers(&story->now, &story->arena), "[2]");
+    story_end(story);
+}
+
+UNIT_TEST(a_jvm_replica_that_is_out_of_sync_leaves_the_others_their_eligibility)
+{
+    struct story *story = story_begin();
+    story->facts.jvm = IDS(3);
+    die(story, 3);
+    die(story, 2);
+    die(story, 1);
+    ck_assert_int_eq(start(story, 3).choice, CHOICE_NOBODY);
+    ck_assert_int_eq(start(story, 2).choice, CHOICE_ELIGIBLE);
     story_end(story);
 }

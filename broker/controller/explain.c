@@ -30,6 +30,9 @@ static const char *what_befell(const struct facts *facts, const struct decision 
     bool in_isr = ids_contain(facts->current->isr, id);
     if (ids_contain(facts->restarted_unclean, id))
         return "restarted and may have lost writes";
+    if (ids_contain(facts->jvm, id) &&
+        (facts->current->eligible.count || facts->current->doubted.count))
+        return "runs Apache Kafka, so only the ISR counts";
     if (!in_isr)
         return NULL;
     if (!ids_contain(decision->assignment.replicas, id))

@@ -8,9 +8,6 @@
 #include "wire/messages.h"
 
 enum {
-    LEADER_AND_ISR_VERSION = 7,
-    UPDATE_METADATA_VERSION = 8,
-    STOP_REPLICA_VERSION = 4,
     EPOCH_OF_DELETION = -2, /* A broker obeys it whatever its own epoch. */
 };
 
@@ -127,7 +124,8 @@ static struct order_request build_roles(struct term *term, const struct broker_v
         leader->host_name = slice_from(endpoint->host);
         leader++->port = endpoint->port;
     }
-    return (struct order_request){API_LEADER_AND_ISR, LEADER_AND_ISR_VERSION, request};
+    return (struct order_request){API_LEADER_AND_ISR, term->config->protocol->leader_and_isr,
+                                  request};
 }
 
 static void fill_metadata(struct update_metadata_request_partition *out,
@@ -188,7 +186,8 @@ static struct order_request build_metadata(struct term *term, const struct broke
         if ((*live)->channel)
             fill_broker(out++, *live, arena);
     }
-    return (struct order_request){API_UPDATE_METADATA, UPDATE_METADATA_VERSION, request};
+    return (struct order_request){API_UPDATE_METADATA, term->config->protocol->update_metadata,
+                                  request};
 }
 
 static struct order_request build_stop(struct term *term, const struct broker_view *broker,
@@ -213,7 +212,7 @@ static struct order_request build_stop(struct term *term, const struct broker_vi
         }
         run++;
     }
-    return (struct order_request){API_STOP_REPLICA, STOP_REPLICA_VERSION, request};
+    return (struct order_request){API_STOP_REPLICA, term->config->protocol->stop_replica, request};
 }
 
 struct order_request order_build(struct term *term, const struct broker_view *broker,

@@ -182,7 +182,8 @@ static bool adopt_state(const struct reading *reading, const struct zk_result *r
     if (valid) {
         partition->leadership = (struct leadership){node.leader, node.leader_epoch, node.recovering,
                                                     .isr = term_keep(term, node.isr)};
-        if (reading->eligible_zxid == result->stat.mzxid) {
+        if (reading->eligible_zxid == result->stat.mzxid &&
+            reading->eligible_zxid > term->options.ours_since_zxid) {
             partition->leadership.eligible = reading->eligible.eligible;
             partition->leadership.doubted = reading->eligible.doubted;
         }

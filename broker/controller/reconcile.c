@@ -28,6 +28,7 @@ static struct facts gather(const struct partition_view *partition, struct arena 
         .current = partition->has_state ? &partition->leadership : NULL,
         .assignment_changed = partition->reassigned > partition->seen,
         .want_preferred = partition->want_preferred,
+        .omit_recovery = !term->config->protocol->marks_recovery,
         .allow_unclean = partition->want_unclean ||
                          live_config_topic(term->options.live_config, partition->topic->name)
                              ->unclean_leader_election_enable,
@@ -40,6 +41,7 @@ static struct facts gather(const struct partition_view *partition, struct arena 
         add_if(online, &facts.online, *id, arena);
         add_if(online && broker_stopping(broker), &facts.stopping, *id, arena);
         add_if(online && !broker->answered, &facts.silent, *id, arena);
+        add_if(broker->is_jvm, &facts.jvm, *id, arena);
         add_if(online && broker->departed > partition->seen, &facts.restarted, *id, arena);
         add_if(broker->doubted > partition->seen, &facts.restarted_unclean, *id, arena);
     }
@@ -101,7 +103,7 @@ static void settle(struct partition_view *partition, const struct facts *facts,
     tell_everyone(partition);
 
     struct decision proposed = {VERDICT_WRITE, CHOICE_SAME, .assignment = facts->assignment};
-    if (proposals_next(partition, &proposed.next, arena))
+    if (proposals_next(partition, facts, &proposed.next, arena))
         write_batch_add(batch, partition, &proposed,
                         explain_proposal(partition, &proposed.next, arena));
 }

@@ -199,8 +199,10 @@ static void load(struct term *term)
                                           ZK_LOG_DIR_EVENTS};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         zk_ensure_path(term->scope, folders[i], NULL, NULL);
-    term_write(term, &(struct zk_op){ZK_CREATE, ZK_FEATURES, .data = SLICE(ZK_NO_FEATURES)}, 1,
-               NULL, NULL);
+    struct arena arena = {0};
+    struct slice features = zk_features_encode(&arena, term->config->protocol->feature_node);
+    term_write(term, &(struct zk_op){ZK_CREATE, ZK_FEATURES, .data = features}, 1, NULL, NULL);
+    arena_free(&arena);
     brokers_scan(term);
     zk_read(term->scope, ZK_CHILDREN, ZK_ELIGIBLE, false, eligible_nodes_listed, term);
     topics_list(term);

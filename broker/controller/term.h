@@ -25,6 +25,7 @@ struct broker_view {
     struct zk_broker_node node;
     struct arena node_memory;
     bool answered; /* Since it registered. */
+    bool is_jvm;   /* When it was last registered. */
     int64_t stopping_epoch;
 
     tick arrived;
@@ -119,7 +120,8 @@ struct term_options {
     const struct metadata *metadata; /* What its own broker has been told. */
     struct controller_counts *counts;
     int32_t epoch;
-    int32_t fence_version; /* Of /controller_epoch. */
+    int32_t fence_version;   /* Of /controller_epoch. */
+    int64_t ours_since_zxid; /* What was written under /odradek before this is void. */
     /* The term cannot go on. Runs from the loop, and must call term_end(). */
     void (*on_failed)(void *arg, const char *reason);
     void *arg;

@@ -134,7 +134,7 @@ static void send_next_request(void *arg)
     struct arena arena;
     arena_init(&arena, first_block, sizeof first_block);
     if (!list_empty(&fetcher->probing)) {
-        peer_send(fetcher->peer, API_LIST_OFFSETS, PROBE_VERSION,
+        peer_send(fetcher->peer, API_LIST_OFFSETS, config->protocol->list_offsets,
                   fetcher_build_probe(fetcher, &arena), config->replica_socket_timeout_ms,
                   on_probed, fetcher);
         fetcher->state = FETCHER_ANSWER_DUE;
@@ -142,7 +142,7 @@ static void send_next_request(void *arg)
         const struct fetch_request *request = fetcher_build_fetch(fetcher, &arena);
         if (fetcher->session_size) {
             peer_send(fetcher->peer, API_FETCH,
-                      fetcher->by_id ? FETCH_VERSION_BY_ID : FETCH_VERSION_BY_NAME, request,
+                      protocol_fetch_version(config->protocol, fetcher->by_id), request,
                       config->replica_socket_timeout_ms, on_fetched, fetcher);
             fetcher->state = FETCHER_POLLING;
         } else {
@@ -253,8 +253,10 @@ static struct fetcher *find_or_make(struct replicas *replicas, int32_t leader_id
 
 void fetcher_add(struct partition *partition)
 {
-    struct fetcher *fetcher = find_or_make(partition->replicas, partition->leader_id,
-                                           !uuid_is_zero(partition->key.topic_id));
+    int16_t version = protocol_fetch_version(partition->replicas->parts.config->protocol,
+                                             !uuid_is_zero(partition->key.topic_id));
+    struct fetcher *fetcher =
+        find_or_make(partition->replicas, partition->leader_id, version >= FIRST_FETCH_BY_TOPIC_ID);
     partition->following.fetcher = fetcher;
     list_append(&fetcher->members, &partition->following.member_link);
     fetcher_refresh(partition);

@@ -4,12 +4,6 @@
 #include "replica/partition.h"
 #include "wire/messages.h"
 
-enum {
-    FETCH_VERSION_BY_NAME = 12,
-    FETCH_VERSION_BY_ID = 17,
-    PROBE_VERSION = 7,
-};
-
 /* A partition that the leader's session still holds. It may be gone from this broker. */
 struct forgotten {
     char *topic;

@@ -15,8 +15,6 @@ enum {
     LOOK_INTERVAL_MS = 1000,
     FETCH_BYTES = 4 << 20,
     MAX_GATHERED_BYTES = 64 << 20, /* A larger gap is filled piece by piece. */
-    FETCH_BY_NAME_VERSION = 12,
-    FETCH_BY_ID_VERSION = 13,
 };
 
 /* One try at one gap. It names its partition, which may go away at any time. */
@@ -98,12 +96,12 @@ static void fetch(struct attempt *attempt, const struct broker_config *config)
     };
     struct fetch_request request;
     fetch_request_init(&request);
-    request.replica_id =
-        DEBUGGING_REPLICA_ID; /* Any replica answers, and takes it for no follower. */
+    /* Any replica answers, and takes it for no follower. */
+    request.replica_id = request.replica_state.replica_id = DEBUGGING_REPLICA_ID;
     request.topics = &topic;
     request.topics_count = 1;
     peer_send(attempt->peer, API_FETCH,
-              uuid_is_zero(topic.topic_id) ? FETCH_BY_NAME_VERSION : FETCH_BY_ID_VERSION, &request,
+              protocol_fetch_version(config->protocol, !uuid_is_zero(topic.topic_id)), &request,
               config->replica_socket_timeout_ms, on_fetched, attempt);
 }
 

@@ -1,6 +1,7 @@
 #include "txn/producer_ids.h"
 
 #include "cluster/controller_link.h"
+#include "cluster/id_block.h"
 #include "cluster/membership.h"
 #include "config/config.h"
 #include "net/net.h"
@@ -24,6 +25,7 @@ struct producer_ids {
     const struct broker_config *config;
     const struct membership *membership;
     struct controller_link *link;
+    struct zk_scope *scope; /* NULL once it is closing. */
     struct id_block current;
     struct id_block spare;
     struct list waits;
@@ -55,22 +57,41 @@ static const char *fault_of(const struct peer_reply *reply)
 }
 
 /* A failure is not retried here: the producers ask again, after a pause of their own. */
-static void on_block(void *arg, const struct peer_reply *reply)
+static void go_without_block(struct producer_ids *ids, const char *source, const char *fault)
+{
+    if (!ids->failing)
+        note_warn(ids->os, "%s gave no producer ids (%s); new producers will retry", source, fault);
+    ids->asking = false;
+    ids->failing = true;
+    refuse_waits(ids);
+}
+
+static void take_block(struct producer_ids *ids, struct id_block block)
+{
+    ids->asking = ids->failing = false;
+    ids->spare = block;
+    serve_waits(ids);
+}
+
+static void on_reply(void *arg, const struct peer_reply *reply)
+{
+    const struct allocate_producer_ids_response *block = reply->body;
+    const char *fault = fault_of(reply);
+    if (fault)
+        go_without_block(arg, "the controller", fault);
+    else
+        take_block(arg, (struct id_block){block->producer_id_start, block->producer_id_len});
+}
+
+static void on_reserved(void *arg, const struct id_block_result *result)
 {
     struct producer_ids *ids = arg;
-    const char *fault = fault_of(reply);
-    if (fault && !ids->failing)
-        note_warn(ids->os, "the controller gave no producer ids (%s); new producers will retry",
-                  fault);
-    ids->asking = false;
-    ids->failing = fault != NULL;
-    if (fault) {
-        refuse_waits(ids);
+    if (!ids->scope)
         return;
-    }
-    const struct allocate_producer_ids_response *block = reply->body;
-    ids->spare = (struct id_block){block->producer_id_start, block->producer_id_len};
-    serve_waits(ids);
+    if (result->problem)
+        go_without_block(ids, "ZooKeeper", result->problem);
+    else
+        take_block(ids, (struct id_block){result->first_id, ID_BLOCK_SIZE});
 }
 
 static void ask_for_block(struct producer_ids *ids)
@@ -80,7 +101,10 @@ static void ask_for_block(struct producer_ids *ids)
         .broker_epoch = membership_epoch(ids->membership),
     };
     ids->asking = true;
-    controller_link_send(ids->link, API_ALLOCATE_PRODUCER_IDS, 0, &request, on_block, ids);
+    if (ids->config->protocol->controller_gives_producer_ids)
+        controller_link_send(ids->link, API_ALLOCATE_PRODUCER_IDS, 0, &request, on_reply, ids);
+    else
+        id_block_reserve(ids->scope, request.broker_id, on_reserved, ids);
 }
 
 static void serve_waits(struct producer_ids *ids)
@@ -105,14 +129,14 @@ void producer_ids_take(struct producer_ids *ids, struct producer_id_wait *wait)
 }
 
 struct producer_ids *producer_ids_new(struct net *net, const struct broker_config *config,
-                                      struct metadata *metadata,
-                                      const struct membership *membership)
+                                      struct metadata *metadata, struct membership *membership)
 {
     struct producer_ids *ids = NEW(struct producer_ids);
     ids->os = net->os;
     ids->config = config;
     ids->membership = membership;
     ids->link = controller_link_open(net, config, metadata, "producer-ids");
+    ids->scope = zk_scope_open(membership_zk(membership), (struct zk_observer){0});
     list_init(&ids->waits);
     return ids;
 }
@@ -122,6 +146,9 @@ void producer_ids_free(struct producer_ids *ids)
     if (!ids)
         return;
     controller_link_close(ids->link);
+    struct zk_scope *scope = ids->scope;
+    ids->scope = NULL;
+    zk_scope_close(scope);
     refuse_waits(ids);
     free(ids);
 }

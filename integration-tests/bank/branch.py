@@ -1,5 +1,6 @@
 """Two tellers at work, and a read_committed reader that watches their ledger."""
 
+import json
 import sys
 from collections import Counter
 from pathlib import Path
@@ -20,6 +21,7 @@ class Teller(Process):
     def __init__(self, name: str, cluster: Cluster, source: str) -> None:
         super().__init__(name, cluster.folder / f"{name}.log")
         self._command = [sys.executable, "-m", "bank.teller", cluster.bootstrap, source, name]
+        self._command.append(json.dumps(cluster.client_settings, default=str))
 
     def start(self) -> None:
         self.spawn(self._command, {"PYTHONPATH": str(Path(__file__).parents[1])})
@@ -34,7 +36,9 @@ class Branch:
         self.tellers = [Teller(f"teller-{number}", cluster, source) for number in (1, 2)]
         for teller in self.tellers:
             teller.start()
-        self._reader = Reader(cluster.bootstrap, ledger.TOPIC, ledger.PARTITIONS)
+        self._reader = Reader(
+            cluster.bootstrap, ledger.TOPIC, ledger.PARTITIONS, cluster.client_settings
+        )
         self._applied: Counter[int] = Counter()  # The end of the orders seen, by partition.
         self._counted = 0
 
@@ -69,7 +73,8 @@ class Branch:
         for partition in partitions:
             wait_until(lambda: self._is_stable(partition), "the last transaction to end")
             self.cluster.wait_identical(ledger.TOPIC, partition)
-        logs = [clients.consume(self.cluster.bootstrap, ledger.TOPIC, p) for p in partitions]
+        bootstrap, access = self.cluster.bootstrap, self.cluster.client_settings
+        logs = [clients.consume(bootstrap, ledger.TOPIC, p, access) for p in partitions]
 
         orders = [(p, offset) for p, log in enumerate(source_logs) for offset in log]
         entries = [Entry.decode(value) for log in logs for value in log.values()]

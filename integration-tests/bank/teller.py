@@ -1,8 +1,11 @@
-"""One instance of the application: python -m bank.teller BOOTSTRAP SOURCE_TOPIC NAME
+"""One instance of the application: python -m bank.teller BOOTSTRAP SOURCE_TOPIC NAME ACCESS
+
+ACCESS is a JSON object of the client settings that the brokers ask for.
 
 It answers every error by starting afresh, which fences and aborts whatever it left behind.
 """
 
+import json
 import os
 import random
 import sys
@@ -33,15 +36,15 @@ def start_afresh(why: str) -> NoReturn:
 
 
 class Teller:
-    def __init__(self, bootstrap: str, source: str, name: str) -> None:
+    def __init__(self, bootstrap: str, source: str, name: str, access: str) -> None:
         self.source = source
         self.orders: list[ledger.Order] = []
         self.turn_began = time.monotonic()
         threading.Thread(target=self.watch, daemon=True).start()
-        own = {"transactional.id": name, "transaction.timeout.ms": 10_000}
+        own = {**json.loads(access), "transactional.id": name, "transaction.timeout.ms": 10_000}
         self.producer = clients.producer(bootstrap, {**clients.IMPATIENT_WRITER, **own})
         self.producer.init_transactions(_PATIENCE_S)
-        member = {"group.id": "tellers", "group.instance.id": name}
+        member = {**json.loads(access), "group.id": "tellers", "group.instance.id": name}
         self.consumer = clients.consumer(bootstrap, {**clients.IMPATIENT_MEMBER, **member})
         self.consumer.subscribe([source], on_revoke=lambda *_: self.orders.clear())
 

@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=60, help="how long to go on striking")
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 32))
     parser.add_argument("--faults", nargs="+", choices=names, default=names, metavar="FAULT")
+    parser.add_argument("--mixed", action="store_true", help="run some brokers from KAFKA_HOME")
     return parser.parse_args()
 
 
@@ -31,8 +32,9 @@ def play(arguments: argparse.Namespace, folder: Path) -> None:
             say("no network partitions in this run: making namespaces takes root")
         asked = [fault for fault in FAULTS if fault.name in arguments.faults]
         faults = [fault for fault in asked if network or not fault.needs_network]
+        faults = [fault for fault in faults if arguments.mixed or not fault.needs_kafka]
         assert faults, "none of the faults asked for is possible"
-        run = Run(folder, network, cleanup)
+        run = Run(folder, network, arguments.mixed, cleanup)
         run.strike(faults, arguments.seed, arguments.seconds)
         run.verify()
         print(run.summary())
@@ -47,7 +49,8 @@ def main() -> None:
     except (Exception, KeyboardInterrupt):
         traceback.print_exc(file=sys.stdout)
         print(f"The logs and the data are kept in {folder}. To strike the same faults again:")
-        print(f"  make chaos SEED={arguments.seed} CHAOS_SECONDS={arguments.seconds:g}")
+        mixed = " MIXED=1" if arguments.mixed else ""
+        print(f"  make chaos SEED={arguments.seed} CHAOS_SECONDS={arguments.seconds:g}{mixed}")
         print("chaos: 1 failed", flush=True)
         os._exit(1)  # The clients' threads may be waiting for a cluster that is gone.
     shutil.rmtree(folder)

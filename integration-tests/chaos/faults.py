@@ -16,6 +16,7 @@ from bank.branch import Teller
 from chaos.network import CLIENTS, Link, Network
 from harness import Broker, Cluster, damage
 from harness.process import Process
+from harness.swapping import start_as
 from harness.zookeeper import ZooKeeperServer
 
 TOPIC = "chaos"
@@ -53,9 +54,10 @@ class Round:
         self._undo: list[tuple[str, Callable[[], None]]] = []
         self._undo_last: list[tuple[str, Callable[[], None]]] = []
 
-    def take_brokers(self, count: int = 1) -> list[Broker]:
-        """As many as no other fault of the round has taken."""
-        taken, self.brokers = self.brokers[:count], self.brokers[count:]
+    def take_brokers(self, count: int = 1, jvm: Optional[bool] = None) -> list[Broker]:
+        """As many as no other fault of the round has taken, of one kind if that is given."""
+        taken = [broker for broker in self.brokers if jvm in (None, broker.jvm)][:count]
+        self.brokers = [broker for broker in self.brokers if broker not in taken]
         return taken
 
     def take_zookeepers(self, count: int = 1) -> list[ZooKeeperServer]:
@@ -80,12 +82,30 @@ class Round:
             self.pause(0.5)
 
 
+def _start(this: Round, broker: Broker, jvm: bool) -> None:
+    if broker.started:
+        broker.wait_clean_exit()
+    if jvm:
+        this.cluster.zookeeper.start()
+    start_as(this.cluster, broker, jvm, wait=False)
+
+
+def _start_later(this: Round, broker: Broker, jvm: bool) -> None:
+    """A handover may be waiting for another fault to end, and a JVM needs ZooKeeper to start."""
+    event = f"start {broker}" + (" as Kafka" if jvm else "")
+    this.later(event, partial(_start, this, broker, jvm), last=broker.started or jvm)
+
+
+def _kill_broker(this: Round, broker: Broker) -> None:
+    say(f"kill -9 {broker}")
+    broker.kill()
+    _start_later(this, broker, broker.jvm)
+
+
 def _kill_brokers(this: Round, count: int) -> list[Broker]:
     victims = this.take_brokers(count)
     for broker in victims:
-        say(f"kill -9 {broker}")
-        broker.kill()
-        this.later(f"start {broker}", partial(broker.start, wait=False))
+        _kill_broker(this, broker)
     return victims
 
 
@@ -100,9 +120,12 @@ def kill_all(this: Round) -> None:
 def rolling_kill(this: Round) -> None:
     """Faster than the ISR refills."""
     for broker in this.take_brokers(REPLICAS):
-        say(f"kill -9 and start {broker}")
-        broker.kill()
-        broker.start(wait=False)
+        if broker.jvm:
+            _kill_broker(this, broker)
+        else:
+            say(f"kill -9 and start {broker}")
+            broker.kill()
+            broker.start(wait=False)
         this.pause(0.5)
 
 
@@ -121,17 +144,24 @@ def wipe(this: Round) -> None:
         damage.wipe_disk(broker)
 
 
-def _start_after_exit(broker: Broker) -> None:
-    broker.wait_clean_exit()
-    broker.start(wait=False)
-
-
 def terminate(this: Round) -> None:
     for broker in this.take_brokers():
         say(f"SIGTERM {broker}")
         broker.send_signal(signal.SIGTERM)
-        # Its handover may be waiting for another fault to end.
-        this.later(f"start {broker}", partial(_start_after_exit, broker), last=True)
+        _start_later(this, broker, broker.jvm)
+
+
+def swap(this: Round) -> None:
+    """A broker returns as the other kind. One or two stay Kafka's."""
+    to_jvm = sum(broker.jvm for broker in this.cluster.brokers) < 2
+    for broker in this.take_brokers(jvm=not to_jvm):
+        if this.rng.random() < 0.5:
+            say(f"kill -9 {broker}, to swap it")
+            broker.kill()
+        else:
+            say(f"SIGTERM {broker}, to swap it")
+            broker.send_signal(signal.SIGTERM)
+        _start_later(this, broker, to_jvm)
 
 
 def _freeze(this: Round, victims: Sequence[Process]) -> None:
@@ -187,7 +217,7 @@ def elect_preferred(this: Round) -> None:
 def suspect(this: Round) -> None:
     """Does to a live broker what its peers do to one that they take for dead."""
     znodes = this.cluster.znodes
-    for broker in this.take_brokers():
+    for broker in this.take_brokers(jvm=False):
         deletions = znodes.client.transaction()
         deletions.check("/controller_epoch", znodes.stat("/controller_epoch").version)
         deletions.delete(f"/brokers/ids/{broker.id}")
@@ -250,6 +280,7 @@ class Fault:
     strike: Callable[[Round], None]
     weight: int = 1
     needs_network: bool = False
+    needs_kafka: bool = False
     # The promise covers one such fault between two times at which the ISR is full.
     loses_data: bool = False
     needs_zookeeper: bool = False
@@ -270,6 +301,7 @@ FAULTS = [
     Fault(zookeeper_kill, weight=2),
     Fault(freeze, weight=3),
     Fault(terminate, weight=2),
+    Fault(swap, weight=3, needs_kafka=True),
     Fault(kill, weight=4),
     Fault(power_loss, weight=2, loses_data=True),
     Fault(wipe, loses_data=True),

@@ -7,7 +7,7 @@ from typing import Any
 
 from confluent_kafka import KafkaException, TopicPartition
 
-from harness import clients, wait_until
+from harness import Cluster, clients, wait_until
 from harness.history import Seen
 
 _MEMBERS = 2
@@ -15,17 +15,22 @@ _TURN_S = 0.3
 
 
 class Group:
-    def __init__(self, bootstrap: str, topic: str, partitions: int) -> None:
+    def __init__(self, cluster: Cluster, topic: str, partitions: int) -> None:
         self.read: list[Seen] = []
         self.commits = 0
         self.violations: list[str] = []
         self._topic = topic
+        self._settings = {
+            **cluster.client_settings,
+            **clients.IMPATIENT_MEMBER,
+            "group.id": "chaos",
+        }
         self._committed = dict.fromkeys(range(partitions), -1)
         # A commit that failed or was retried may still be in a socket, and land after a later one.
         self._may_land_late: set[tuple[int, int]] = set()
         self._stopping = threading.Event()
         self._members = [
-            threading.Thread(target=self._run_member, args=(bootstrap,), daemon=True)
+            threading.Thread(target=self._run_member, args=(cluster.bootstrap,), daemon=True)
             for _ in range(_MEMBERS)
         ]
         for member in self._members:
@@ -46,7 +51,7 @@ class Group:
         wait_until(lambda: not any(m.is_alive() for m in self._members), "the group to leave")
 
     def _run_member(self, bootstrap: str) -> None:
-        client = clients.consumer(bootstrap, {**clients.IMPATIENT_MEMBER, "group.id": "chaos"})
+        client = clients.consumer(bootstrap, self._settings)
         uncommitted: dict[int, int] = {}
         subscribe = partial(
             client.subscribe, [self._topic], on_revoke=lambda *_: uncommitted.clear()

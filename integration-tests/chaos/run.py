@@ -8,17 +8,15 @@ from pathlib import Path
 from random import Random
 from typing import Optional, Sequence
 
-from bank.branch import Branch
 from chaos.faults import ELECTIONS, PARTITIONS, REASSIGNMENTS, REPLICAS, TOPIC, Fault, Round, say
-from chaos.group import Group
 from chaos.network import Network
+from chaos.workload import Workload, tally
 from harness import Cluster, ZooKeeper, wait_until
-from harness.load import IDEMPOTENT_WRITER, PLAIN_WRITER, Load
 from harness.ports import LOOPBACK
 from harness.state_watch import StateWatch
+from harness.swapping import MIXED_SETTINGS, assign_kinds
 
 _BROKERS = REPLICAS + 1  # One to spare, for reassignments.
-_RECOVERY_TIMEOUT_S = 120
 _SETTINGS = {
     "default.replication.factor": REPLICAS,
     "offsets.topic.replication.factor": REPLICAS,
@@ -39,14 +37,18 @@ _SETTINGS = {
 _HOLDS_S = (0.3, 1.5, 3.5, 7)
 
 
-def _start_cluster(folder: Path, network: Optional[Network], cleanup: ExitStack) -> Cluster:
+def _start_cluster(
+    folder: Path, network: Optional[Network], mixed: bool, cleanup: ExitStack
+) -> Cluster:
     def host() -> str:
         return network.add_host() if network else LOOPBACK
 
     zookeeper = cleanup.enter_context(ZooKeeper(folder, [host() for _ in range(3)]))
-    cluster = Cluster(folder, zookeeper, 0, _SETTINGS)
+    cluster = Cluster(folder, zookeeper, 0, {**(MIXED_SETTINGS if mixed else {}), **_SETTINGS})
     for _ in range(_BROKERS):
         cluster.add_broker(host=host())
+    if mixed:
+        assign_kinds(cluster, [1, 2])
     if network:
         for server in zookeeper.servers:
             server.wrapper = network.wrapper(server.host)
@@ -57,30 +59,31 @@ def _start_cluster(folder: Path, network: Optional[Network], cleanup: ExitStack)
     return cluster
 
 
-def _draw(faults: Sequence[Fault], rng: Random) -> list[Fault]:
-    """One to three faults in the order in which they strike, of which at most one loses data."""
+def _draw(faults: Sequence[Fault], rng: Random, mixed: bool) -> list[Fault]:
+    """One to three faults in the order in which they strike, with one loss and one swap at most."""
     drawn = rng.choices(faults, [fault.weight for fault in faults], k=rng.randint(1, 3))
-    for extra in [fault for fault in drawn if fault.loses_data][1:]:
+    losses = [fault for fault in drawn if fault.loses_data]
+    if mixed and losses:
+        return losses[:1]  # By Kafka's rules, a loss is safe only while the ISR stays full.
+    swaps = [fault for fault in drawn if fault.needs_kafka]
+    for extra in losses[1:] + swaps[1:]:
         drawn.remove(extra)
     return sorted(drawn, key=lambda fault: not fault.needs_zookeeper)
-
-
-def _tally(counts: Counter[str]) -> str:
-    parts = ", ".join(f"{name} {count}" for name, count in counts.most_common())
-    return f"{sum(counts.values())} ({parts})"
 
 
 class Run:
     """After a failure nothing is stopped in good order: the servers die with this process."""
 
-    def __init__(self, folder: Path, network: Optional[Network], cleanup: ExitStack) -> None:
+    def __init__(
+        self, folder: Path, network: Optional[Network], mixed: bool, cleanup: ExitStack
+    ) -> None:
         self.network = network
-        self.cluster = _start_cluster(folder, network, cleanup)
+        self.mixed = mixed
+        self.cluster = _start_cluster(folder, network, mixed, cleanup)
         self.watches = [StateWatch(self.cluster, TOPIC, p) for p in range(PARTITIONS)]
-        self.load = Load(self.cluster, TOPIC, [PLAIN_WRITER, IDEMPOTENT_WRITER], interval_s=0.025)
-        self.group = Group(self.cluster.bootstrap, TOPIC, PARTITIONS)
-        self.branch = Branch(self.cluster, TOPIC)
+        self.workload = Workload(self.cluster, TOPIC)
         self.struck: Counter[str] = Counter()
+        self.controllers: Counter[str] = Counter()
 
     def strike(self, faults: Sequence[Fault], seed: int, seconds: float) -> None:
         self._wait_service()
@@ -94,12 +97,7 @@ class Run:
     def verify(self) -> None:
         say("check the history and the replicas")
         self._wait_full_isr()
-        self.load.verify()
-        self._wait_group()
-        self.group.stop()
-        self.load.verify_reader(self.group.read)
-        with self.branch:
-            self.branch.verify(self.load.logs)
+        self.workload.verify()
         for watch in self.watches:
             watch.verify()
         self.cluster.close()
@@ -107,20 +105,18 @@ class Run:
     def summary(self) -> str:
         leader_changes = sum(watch.leader_changes for watch in self.watches)
         return (
-            f"faults: {_tally(self.struck)}\n"
-            f"{leader_changes} leader changes, {len(self.load.history.acknowledged)} records"
-            f" acknowledged, {self.group.commits} offsets committed\n"
-            f"transactions: {_tally(Counter(self.branch.outcomes().values()))}\n"
-            f"writers replaced: {self.load.writers_replaced}\n"
-            f"tellers started afresh: {_tally(self.branch.restarts())}"
+            f"faults: {tally(self.struck)}\n"
+            f"rounds, by the controller that they began under: {tally(self.controllers)}\n"
+            f"{leader_changes} leader changes, {self.workload.summary()}"
         )
 
     def _play_round(self, number: int, faults: Sequence[Fault], rng: Random) -> None:
-        drawn = _draw(faults, rng)
+        drawn = _draw(faults, rng, self.mixed)
         if any(fault.loses_data for fault in drawn):
             self._wait_full_isr()
         say(f"-- round {number}")
-        this = Round(self.cluster, self.branch.tellers, self.network, rng)
+        self.controllers["Kafka" if self.cluster.controller().jvm else "Odradek"] += 1
+        this = Round(self.cluster, self.workload.branch.tellers, self.network, rng)
         for fault in drawn:
             fault.strike(this)
             self.struck[fault.name] += 1
@@ -133,14 +129,9 @@ class Run:
         """Once the faults have ended, everything must work again unaided."""
         self.cluster.zookeeper.start()
         self.cluster.wait_membership()
-        self.load.wait_progress(_RECOVERY_TIMEOUT_S)
-        self._wait_group()
-        self.branch.wait_applied(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)
+        self.workload.wait_service()
         for request in REASSIGNMENTS, ELECTIONS:
             wait_until(lambda: not self.cluster.znodes.stat(request), f"{request} to be done")
-
-    def _wait_group(self) -> None:
-        self.group.wait_committed(self.load.acknowledged_ends(), _RECOVERY_TIMEOUT_S)
 
     def _wait_full_isr(self) -> None:
         znodes = self.cluster.znodes

@@ -77,7 +77,7 @@ static void report_unreadable(const struct look *look, const char *path, const c
     report(look, (struct change){ZNODE_UNREADABLE, path, .why = why});
 }
 
-static zk_cb node_read, presence_read;
+static zk_cb node_read, presence_read, twins_listed;
 
 static void start_read(const struct look *cause, enum zk_read_kind kind, const char *path,
                        bool watch, zk_cb *done)
@@ -154,7 +154,8 @@ static bool take_broker(const struct look *look, int32_t id, const struct zk_res
         return false;
     picture_add_broker(picture, (struct seen_broker){id, result->stat.czxid,
                                                      slice_dup(slice_from(node.rack)),
-                                                     address_of(&node, arena)});
+                                                     .address = address_of(&node, arena)});
+    start_read(look, ZK_CHILDREN, ZK_REGISTRATIONS, false, twins_listed);
     report(look, (struct change){BROKER_JOINED, result->path, result->stat.czxid, .broker_id = id});
     return true;
 }
@@ -305,6 +306,54 @@ static void finish(struct look *look, const struct zk_result *result)
     if (--mirror->pending == 0 && !zk_cut_short(result))
         mirror->loaded = true;
     free(look);
+}
+
+static struct seen_broker *broker_of_twin(const struct look *look, const char *name)
+{
+    int32_t id;
+    return zk_registration_broker(name, &id) ? picture_broker(&look->mirror->picture, id) : NULL;
+}
+
+static void twin_read(void *arg, const struct zk_result *result)
+{
+    struct arena arena = {0};
+    struct zk_broker_node node;
+    struct problem problem;
+    struct seen_broker *broker =
+        result->error ? NULL : broker_of_twin(arg, strrchr(result->path, '/') + 1);
+    if (broker && broker->epoch == result->stat.czxid) {
+        broker->kind = KIND_ODRADEK;
+        if (zk_broker_node_decode(&arena, result->data, &node, &problem))
+            broker->protocol = protocol_find(slice_from(node.protocol));
+    } else if (broker && broker->kind == KIND_UNKNOWN) {
+        broker->kind = KIND_KAFKA;
+    }
+    arena_free(&arena);
+    finish(arg, result);
+}
+
+/* Each of our brokers makes a twin of its registration, in the same transaction. */
+static void twins_listed(void *arg, const struct zk_result *result)
+{
+    struct look *look = arg;
+    struct arena arena = {0};
+    VEC_EACH (broker, &look->mirror->picture.brokers) {
+        if (broker->kind != KIND_UNKNOWN || (result->error && result->error != ZK_NO_NODE))
+            continue;
+        bool has_twin = false;
+        for (size_t i = 0; i < result->child_count; i++) {
+            if (broker_of_twin(look, result->children[i]) != broker)
+                continue;
+            has_twin = true;
+            start_read(look, ZK_GET,
+                       arena_printf(&arena, ZK_REGISTRATIONS "/%s", result->children[i]).data,
+                       false, twin_read);
+        }
+        if (!has_twin)
+            broker->kind = KIND_KAFKA;
+    }
+    arena_free(&arena);
+    finish(look, result);
 }
 
 static void presence_read(void *arg, const struct zk_result *result)

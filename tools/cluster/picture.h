@@ -1,5 +1,6 @@
 /* A cluster as the commands see it, whether ZooKeeper or a broker told them. */
 #pragma once
+#include "config/protocol.h"
 #include "wire/base/map.h"
 #include "wire/base/vec.h"
 #include "zk/topic_nodes.h"
@@ -8,11 +9,19 @@ enum {
     UNKNOWN = -1 /* Also for no leader and no controller. */
 };
 
+enum broker_kind {
+    KIND_UNKNOWN, /* Only ZooKeeper tells. */
+    KIND_KAFKA,
+    KIND_ODRADEK,
+};
+
 struct seen_broker {
     int32_t id;
     int64_t epoch;
     char *rack;    /* NULL if it has none. */
     char *address; /* Of each listener, if there are several. */
+    enum broker_kind kind;
+    const struct protocol_level *protocol; /* NULL if it does not say. */
 };
 
 struct seen_partition {

@@ -1,6 +1,7 @@
 #include "tools/cluster/status.h"
 
 #include "tools/cli/output.h"
+#include "tools/cluster/protections.h"
 
 struct status status_of(const struct picture *picture, size_t wanted_brokers, struct arena *arena)
 {
@@ -43,10 +44,11 @@ static json_t *broker_json(const struct picture *picture, int32_t id)
         }
     }
     const char *state = id == picture->controller_id ? "controller" : "up";
-    return json_pack("{s:i, s:s, s:o, s:o, s:I, s:I}", "broker", id, "state",
+    static const char *const kinds[] = {[KIND_KAFKA] = "kafka", [KIND_ODRADEK] = "odradek"};
+    return json_pack("{s:i, s:s, s:o, s:o, s:I, s:I, s:o}", "broker", id, "state",
                      broker ? state : "down", "address", json_text(broker ? broker->address : NULL),
                      "rack", json_text(broker ? broker->rack : NULL), "leads", leads, "replicas",
-                     replicas);
+                     replicas, "runs", json_text(broker ? kinds[broker->kind] : NULL));
 }
 
 json_t *status_brokers(const struct status *status)
@@ -84,7 +86,7 @@ json_t *status_json(const struct status *status, size_t most_ailing, struct aren
 {
     const struct picture *picture = status->picture;
     return json_pack(
-        "{s:b, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:i, s:i, s:o, s:o}", "healthy",
+        "{s:b, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:i, s:i, s:o, s:o, s:o}", "healthy",
         !status_problem(status), "problem", json_text(status_problem(status)), "cluster_id",
         json_text(picture->cluster_id), "controller", json_known(picture->controller_id),
         "controller_epoch", json_known(picture->controller_epoch), "brokers",
@@ -92,5 +94,6 @@ json_t *status_json(const struct status *status, size_t most_ailing, struct aren
         (int)status->partitions, "offline", (int)status->counts[OFFLINE], "under_replicated",
         (int)status_under_replicated(status), "below_minimum",
         json_known(status->minimums_known ? (int64_t)status->counts[BELOW_MINIMUM] : UNKNOWN),
-        "ailing", status_ailing(picture, most_ailing, arena));
+        "ailing", status_ailing(picture, most_ailing, arena), "protections",
+        protections_json(picture, arena));
 }

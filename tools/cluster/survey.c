@@ -92,8 +92,9 @@ static bool ask_broker(struct cli *cli, const char *topic, struct picture *pictu
         picture->controller_id = metadata->controller_id;
         WIRE_EACH (broker, metadata, brokers) {
             char *address = xprintf("%.*s:%d", SLICE_ARGS(broker->host), broker->port);
-            picture_add_broker(picture, (struct seen_broker){broker->node_id, UNKNOWN,
-                                                             slice_dup(broker->rack), address});
+            picture_add_broker(picture,
+                               (struct seen_broker){broker->node_id, UNKNOWN,
+                                                    slice_dup(broker->rack), .address = address});
         }
         WIRE_EACH (described, metadata, topics)
             take_topic(picture, described, &arena);

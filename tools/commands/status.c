@@ -3,6 +3,7 @@
 #include "tools/cli/output.h"
 #include "tools/cluster/brokers.h"
 #include "tools/cluster/keeper.h"
+#include "tools/cluster/protections.h"
 #include "tools/cluster/survey.h"
 #include "tools/commands.h"
 
@@ -49,7 +50,8 @@ static void print_status(const struct status *status, struct arena *arena)
         say(TONE_PLAIN, "Controller  broker %d, epoch %d", picture->controller_id,
             picture->controller_epoch);
     print_counts(status);
-    print_section(status_brokers(status), "broker state address rack leads replicas");
+    print_section(status_brokers(status), "broker state address rack leads replicas runs");
+    print_section(protections_json(picture, arena), "protection state why");
     print_section(status_ailing(picture, MOST_AILING_SHOWN, arena), PARTITION_COLUMNS);
 
     size_t ailing = status->partitions - status->counts[HEALTHY];

@@ -43,6 +43,7 @@ function brokerCard(broker) {
   const place = [
     (broker.address || "").replaceAll(",", ", "),
     broker.rack && `rack ${broker.rack}`,
+    broker.runs === "kafka" && "runs Apache Kafka",
   ].filter(Boolean);
   return make(
     "li",

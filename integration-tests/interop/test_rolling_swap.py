@@ -1,0 +1,128 @@
+"""Three Kafka brokers become ours one by one, and Kafka's again, under every kind of load."""
+
+import itertools
+import re
+import threading
+
+import pytest
+
+from bank import ledger
+from chaos.workload import Workload
+from harness import clients, wait_until
+from harness.process import Process
+from harness.swapping import MIXED_SETTINGS, assign_kinds, start_as
+from harness.tool import Tool
+
+SETTINGS = {
+    **MIXED_SETTINGS,
+    # Small enough that every log rolls, and the compacted ones are cleaned, under each kind.
+    "log.segment.bytes": 16_000,
+    "offsets.topic.segment.bytes": 4000,
+    "transaction.state.log.segment.bytes": 4000,
+    "log.cleaner.backoff.ms": 500,
+    "log.cleaner.min.cleanable.ratio": 0.1,
+    # Each broker takes back its partitions, and with them its share of both coordinators.
+    "leader.imbalance.check.interval.seconds": 1,
+    "leader.imbalance.per.broker.percentage": 0,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+}
+
+
+class Updates:
+    """Overwrites a few keys of a compacted topic, again and again."""
+
+    TOPIC = "compacted"
+    KEYS = 11
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        cluster.create_topic(self.TOPIC, settings={"cleanup.policy": "compact"})
+        self.sent = []
+        self._stopping = threading.Event()
+        self._errors = []
+        own = {"enable.idempotence": True, "message.timeout.ms": 0, **cluster.client_settings}
+        self._producer = clients.producer(cluster.bootstrap, own)
+        self._thread = threading.Thread(target=self._write)
+        self._thread.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._thread.join()
+
+    def _write(self):
+        for number in itertools.count():
+            if self._stopping.wait(0.05):
+                return
+            value, key = b"%d %s" % (number, b"." * 200), b"%d" % (number % self.KEYS)
+            self._producer.produce(self.TOPIC, value, key, 0, callback=self._delivered)
+            self.sent.append(value)
+            self._producer.poll(0)
+
+    def _delivered(self, error, _message):
+        if error:
+            self._errors.append(error)
+
+    def verify(self):
+        assert self._thread.is_alive(), "the writer has failed"
+        self.__exit__()
+        wait_until(lambda: not self._producer.flush(0.1), "the last updates")
+        assert not self._errors
+        access = self.cluster.client_settings
+        log = clients.consume(self.cluster.bootstrap, self.TOPIC, settings=access)
+        assert log.items() <= dict(enumerate(self.sent)).items()
+        assert list(log.values())[-self.KEYS :] == self.sent[-self.KEYS :]
+        assert len(log) < len(self.sent) / 2, "too little was compacted"
+
+
+def leads_its_share(cluster, broker):
+    for topic in cluster.znodes.children("/brokers/topics"):
+        for index, ids in cluster.znodes.json(f"/brokers/topics/{topic}")["partitions"].items():
+            if ids[0] == broker.id and cluster.state(topic, int(index))["leader"] != broker.id:
+                return False
+    return True
+
+
+def verify_with_kafkas_tool(cluster, kafka_home, topics, partitions):
+    """It compares batch by batch, so it cannot be used on compacted topics."""
+    tool = Process("the replica verification", cluster.folder / "verification.log")
+    options = f"--time -2 --report-interval-ms 500 --topics-include {'|'.join(topics)}".split()
+    program = str(kafka_home / "bin/kafka-replica-verification.sh")
+    tool.spawn([program, "--broker-list", cluster.bootstrap, *options])
+    done = rf"max lag is 0 for .* among {partitions} partitions"
+    wait_until(lambda: re.search(done, tool.log()) or not tool.running, "the replica verification")
+    assert tool.running and "doesn't match" not in tool.log() and "unmatched" not in tool.log()
+    tool.kill()
+
+
+def swap_there_and_back(cluster, end):
+    cluster.create_topic("plain", partitions=3)
+    with Workload(cluster, "plain") as workload, Updates(cluster) as updates:
+        workload.wait_service()
+        for jvm, broker in itertools.product([False, True], cluster.brokers):
+            cluster.wait_fully_replicated()
+            broker.stop() if end == "stop" else broker.kill()
+            workload.wait_service()
+            start_as(cluster, broker, jvm)
+            cluster.wait_fully_replicated()
+            wait_until(lambda: leads_its_share(cluster, broker), f"{broker} to lead again")
+            workload.wait_service()
+        updates.verify()
+        workload.verify()
+        print(workload.summary())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "end, protocol", [("stop", "3.9"), ("kill", "3.9"), ("stop", "2.8"), ("kill", "3.3")]
+)
+def test_a_cluster_is_swapped_there_and_back(new_cluster, kafka_home, end, protocol):
+    cluster = new_cluster(3, {**SETTINGS, "inter.broker.protocol.version": protocol}, start=False)
+    assign_kinds(cluster, [1, 2, 3]).start()
+
+    swap_there_and_back(cluster, end)
+
+    assert "The replicas agree" in Tool(cluster).text("verify")
+    verify_with_kafkas_tool(cluster, kafka_home, ["plain", ledger.TOPIC], 3 + ledger.PARTITIONS)
