@@ -2,6 +2,7 @@
 
 #include "api/dispatcher.h"
 #include "api/fetch_session.h"
+#include "auth/authorizer.h"
 #include "cluster/handover.h"
 #include "cluster/live_config.h"
 #include "cluster/membership.h"
@@ -63,6 +64,7 @@ static void free_parts(void *arg)
     if (broker->membership)
         membership_free(broker->membership);
     dispatcher_free(broker->dispatcher);
+    authorizer_free(broker->authorizer);
     metadata_destroy(&broker->metadata);
     keyring_free(broker->net.keyring);
     net_destroy(&broker->net);
@@ -116,6 +118,8 @@ static void close_doors(void *arg)
     txns_free(broker->txns);
     groups_free(broker->groups);
     producer_ids_free(broker->producer_ids);
+    if (broker->authorizer)
+        authorizer_stop(broker->authorizer);
     if (broker->live_config)
         live_config_stop(broker->live_config);
     if (broker->store)
@@ -326,7 +330,10 @@ static void on_identity(void *arg, int32_t broker_id, const char *cluster_id)
     broker->config->broker_id = broker_id;
     broker->cluster_id = xstrdup(cluster_id);
     broker->zk = membership_zk(broker->membership);
-    life->loads_left = 2;
+    life->loads_left = 2 + broker->config->uses_acls;
+    if (broker->config->uses_acls)
+        broker->authorizer =
+            authorizer_start(broker->os, broker->zk, broker->config, on_part_loaded, life);
     broker->live_config =
         live_config_start(broker->os, broker->zk, broker->config, on_settings_loaded, life);
     store_load(broker->store, broker_id, broker->cluster_id, on_store_loaded, life);

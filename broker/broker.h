@@ -16,6 +16,7 @@ struct broker {
     struct membership *membership;
     struct zk_client *zk;
     struct live_config *live_config;
+    struct authorizer *authorizer; /* Stays NULL if ACLs are off. */
     struct replicas *replicas;
     struct topic_creator *topic_creator;
     struct controller *controller;

@@ -9,6 +9,8 @@ extern const struct command topic_create_command, topic_list_command, topic_desc
 extern const struct command topic_alter_command, topic_delete_command;
 extern const struct command group_list_command, group_describe_command, group_reset_command;
 extern const struct command txn_list_command, txn_describe_command, txn_abort_command;
+extern const struct command acl_list_command, acl_allow_command, acl_deny_command;
+extern const struct command acl_remove_command;
 extern const struct command elect_command;
 extern const struct command reassign_drain_command, reassign_rebalance_command;
 extern const struct command reassign_progress_command, reassign_cancel_command;

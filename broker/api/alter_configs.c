@@ -38,11 +38,15 @@ static void answer(void *arg, enum kafka_error error, const char *message)
 static enum kafka_error check(struct request *request, struct change *change,
                               struct problem *problem)
 {
+    enum kafka_error error =
+        config_resource_authorize(request, &change->resource, ACL_ALTER_CONFIGS, problem);
+    if (error)
+        return error;
     if (change->repeated) {
         problem_set(problem, "Each resource must appear at most once.");
         return KAFKA_INVALID_REQUEST;
     }
-    enum kafka_error error = config_edits_check(change->edits, problem);
+    error = config_edits_check(change->edits, problem);
     if (!error)
         error = config_resource_find(request, &change->resource, problem);
     /* Kafka calls a name invalid only when asked to describe it. */

@@ -27,6 +27,19 @@ static bool names_this_broker(const struct broker *broker, struct slice name,
                        broker->config->broker_id, id);
 }
 
+enum kafka_error config_resource_authorize(const struct request *request,
+                                           const struct config_resource *resource,
+                                           enum acl_operation operation, struct problem *problem)
+{
+    enum kafka_error error =
+        resource->type == RESOURCE_TOPIC
+            ? asker_need(&request->asker, operation, ACL_TOPIC, resource->name)
+            : asker_need(&request->asker, operation, ACL_CLUSTER, SLICE(ACL_CLUSTER_NAME));
+    if (error)
+        problem_set(problem, ACL_DENIED_TEXT);
+    return error;
+}
+
 enum kafka_error config_resource_find(struct request *request, struct config_resource *resource,
                                       struct problem *problem)
 {

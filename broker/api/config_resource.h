@@ -11,6 +11,11 @@ struct config_resource {
     enum config_layer layer; /* Of RESOURCE_BROKER. */
 };
 
+/* Comes first, so that a refusal tells nothing of what exists. */
+enum kafka_error config_resource_authorize(const struct request *request,
+                                           const struct config_resource *resource,
+                                           enum acl_operation operation, struct problem *problem);
+
 /* Checks type and name, and fills in the rest from the request's arena. */
 enum kafka_error config_resource_find(struct request *request, struct config_resource *resource,
                                       struct problem *problem);

@@ -13,6 +13,7 @@ void handle_controller_request(struct broker *broker, struct request *request)
     controller_serve(broker->controller, &(struct controller_call){
                                              .api_key = request->api->key,
                                              .version = request->version,
+                                             .asker = &request->asker,
                                              .request = request->body,
                                              .response = request->response,
                                              .arena = &request->arena,

@@ -57,6 +57,8 @@ static void on_partition_event(struct waiter *waiter, unsigned events)
 static enum kafka_error start_cut(struct cut *cut, struct slice topic,
                                   const struct delete_records_request_partition *in)
 {
+    if (!asker_may(&cut->deletion->request->asker, ACL_DELETE, ACL_TOPIC, topic))
+        return KAFKA_TOPIC_AUTHORIZATION_FAILED;
     if (topic_name_is_internal(topic))
         return KAFKA_INVALID_TOPIC_EXCEPTION;
     enum kafka_error error;

@@ -122,7 +122,10 @@ static void reply(void *arg)
 static enum kafka_error admit(struct request *request, struct config_resource *resource,
                               struct map *seen, size_t *repeats, struct problem *problem)
 {
-    enum kafka_error error = config_resource_find(request, resource, problem);
+    enum kafka_error error =
+        config_resource_authorize(request, resource, ACL_DESCRIBE_CONFIGS, problem);
+    if (!error)
+        error = config_resource_find(request, resource, problem);
     if (error)
         return error;
     struct slice key = slice_from(resource->path ? resource->path : ROOT_LOGGER);

@@ -16,6 +16,10 @@ static enum kafka_error describe(struct request *request, struct slice topic,
         out->error_message = SLICE("No topic can have this name. Check its spelling.");
         return KAFKA_INVALID_TOPIC_EXCEPTION;
     }
+    if (!asker_may(&request->asker, ACL_READ, ACL_TOPIC, topic)) {
+        out->error_message = SLICE(ACL_DENIED_TEXT);
+        return KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    }
     if (!metadata_partition(&broker->metadata, topic, out->partition_index)) {
         out->error_message = SLICE("There is no such partition. Check the topic and the index.");
         return KAFKA_UNKNOWN_TOPIC_OR_PARTITION;

@@ -213,6 +213,9 @@ static struct request *request_new(struct client *client, const struct api *api,
     request->client_host =
         arena_copy(&request->arena, slice_from(stream_peer_host(client->connection->stream))).data;
     request->principal = arena_copy(&request->arena, connection_principal(client->connection));
+    request->asker = (struct asker){.authorizer = request->broker->authorizer,
+                                    .subject = {request->principal, request->client_host},
+                                    .api_name = wire_api_find(api->key)->name};
     list_append(&client->requests, &request->link);
     client->request_count++;
     client->dispatcher->requests++;
@@ -245,7 +248,8 @@ static void start_request(struct client *client, const struct api *api,
         return;
     }
     request->response = wire_new(schema->response, &request->arena, 1);
-    api->handle(request->broker, request);
+    if (!request->asker.authorizer || api->guard(request))
+        api->handle(request->broker, request);
 }
 
 static bool on_frame(void *arg, struct frame frame)

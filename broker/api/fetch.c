@@ -132,11 +132,29 @@ static bool is_urgent(const struct fetch *fetch, const struct fetch_entry *entry
             view->high_watermark != entry->sent_high_watermark && fetch->session->id);
 }
 
+/* Asked at every look, so that a right which is withdrawn ends sessions and long polls too. */
+static enum kafka_error check_right(const struct fetch *fetch, const struct fetch_entry *entry)
+{
+    const struct request *request = fetch->request;
+    if (!request->asker.authorizer || reader_is_follower(&fetch->reader))
+        return KAFKA_NONE;
+    struct slice name = entry->topic;
+    if (entry->session->by_id) {
+        const struct topic_metadata *topic =
+            metadata_topic_by_id(&request->broker->metadata, entry->topic_id);
+        if (!topic)
+            return KAFKA_UNKNOWN_TOPIC_ID;
+        name = slice_from(topic->name);
+    }
+    return asker_may(&request->asker, ACL_READ, ACL_TOPIC, name) ? KAFKA_NONE
+                                                                 : KAFKA_TOPIC_AUTHORIZATION_FAILED;
+}
+
 static void examine(struct fetch *fetch, struct fetch_entry *entry, bool just_asked)
 {
-    enum kafka_error error;
+    enum kafka_error error = check_right(fetch, entry);
     struct partition *partition =
-        fetch_entry_partition(entry, fetch->request->broker->replicas, &error);
+        error ? NULL : fetch_entry_partition(entry, fetch->request->broker->replicas, &error);
     if (partition)
         error = check_format(fetch, partition->topic->config);
     entry->view = error ? read_view_of_error(error)
@@ -177,12 +195,17 @@ static void stop_waiting(void *arg)
     look(fetch, false);
 }
 
+int32_t fetch_replica_id(const struct request *request)
+{
+    const struct fetch_request *in = request->body;
+    return request->version >= FIRST_VERSION_WITH_REPLICA_STATE ? in->replica_state.replica_id
+                                                                : in->replica_id;
+}
+
 static struct reader identify_reader(const struct request *request)
 {
     const struct fetch_request *in = request->body;
-    int32_t id = request->version >= FIRST_VERSION_WITH_REPLICA_STATE ? in->replica_state.replica_id
-                                                                      : in->replica_id;
-    struct reader reader = {.replica_id = id,
+    struct reader reader = {.replica_id = fetch_replica_id(request),
                             .broker_epoch = in->replica_state.replica_epoch,
                             .rack = in->rack_id,
                             .listener = request->listener->name};

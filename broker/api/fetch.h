@@ -22,6 +22,9 @@ struct fetch {
     bool replying;
 };
 
+/* Not negative if the request says that it is a follower's. */
+int32_t fetch_replica_id(const struct request *request);
+
 /* Whether an incremental reply must list it. */
 static inline bool fetch_entry_has_news(const struct fetch_entry *entry)
 {

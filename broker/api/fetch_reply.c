@@ -43,9 +43,10 @@ static void describe(struct request *request, const struct fetch_entry *entry,
     out->diverging_epoch.epoch = view->diverging.epoch;
     out->diverging_epoch.end_offset = view->diverging.end_offset;
     out->preferred_read_replica = view->preferred_replica;
-    bool is_unknown =
-        view->error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION || view->error == KAFKA_UNKNOWN_TOPIC_ID;
-    if (!is_unknown && (view->error || in->isolation_level != ISOLATION_READ_COMMITTED))
+    bool is_unknown_or_denied = view->error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION ||
+                                view->error == KAFKA_UNKNOWN_TOPIC_ID ||
+                                view->error == KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    if (!is_unknown_or_denied && (view->error || in->isolation_level != ISOLATION_READ_COMMITTED))
         out->aborted_transactions_count = -1;
     else if (entry->aborted_count)
         list_aborted(&request->arena, entry, out);

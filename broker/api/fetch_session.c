@@ -169,6 +169,7 @@ static void session_free(struct fetch_session *session)
     LIST_EACH (entry, &session->dirty, struct fetch_entry, dirty_link)
         entry_free(entry);
     map_free(&session->entries);
+    free(session->principal);
     free(session);
 }
 
@@ -256,7 +257,8 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
     const struct fetch_request *in = request->body;
     bool by_id = request->version >= FIRST_VERSION_BY_ID;
     struct fetch_session *session = map_get(&cache->by_id, SLICE_OF(in->session_id));
-    if (session && session->replica_id != replica_id)
+    if (session &&
+        (session->replica_id != replica_id || !slice_is(request->principal, session->principal)))
         session = NULL;
     *error = fetch_is_full(in) ? KAFKA_NONE : check_incremental(session, in, by_id);
     if (*error)
@@ -265,6 +267,8 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
         if (session)
             evict(session);
         session = open_session(cache, in->session_epoch == 0, replica_id, by_id);
+        if (session->id)
+            session->principal = slice_dup(request->principal);
     }
 
     session->on_news = on_news;

@@ -39,6 +39,7 @@ struct fetch_session {
     int32_t id; /* 0 if it ends with its request. */
     int32_t next_epoch;
     int32_t replica_id;
+    char *principal; /* Whose it is, if it has an id. */
     bool by_id;
     struct map entries; /* Only with an id. */
     struct list dirty;  /* The entries that may have news, in the order in which to read them. */

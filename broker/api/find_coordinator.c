@@ -68,9 +68,13 @@ static struct find_coordinator_response_coordinator find(struct request *request
 {
     const struct find_coordinator_request *in = request->body;
     if (in->key_type == KEY_OF_GROUP)
-        return find_in_topic(request, OFFSETS_TOPIC, key);
+        return asker_may(&request->asker, ACL_DESCRIBE, ACL_GROUP, key)
+                   ? find_in_topic(request, OFFSETS_TOPIC, key)
+                   : refusal(KAFKA_GROUP_AUTHORIZATION_FAILED, SLICE(ACL_DENIED_TEXT));
     if (in->key_type == KEY_OF_TRANSACTION)
-        return find_in_topic(request, TRANSACTION_TOPIC, key);
+        return asker_may(&request->asker, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, key)
+                   ? find_in_topic(request, TRANSACTION_TOPIC, key)
+                   : refusal(KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED, SLICE(ACL_DENIED_TEXT));
     if (in->key_type == KEY_OF_SHARE && request->version >= FIRST_VERSION_WITH_SHARES)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
                        SLICE("This broker has no share groups. Use a consumer group."));

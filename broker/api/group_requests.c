@@ -22,6 +22,7 @@ static struct group_call *call_of(struct request *request)
         .version = request->version,
         .client_id = request->client_id,
         .client_host = request->client_host,
+        .asker = &request->asker,
         .request = request->body,
         .response = request->response,
         .arena = &request->arena,

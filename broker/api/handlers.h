@@ -56,6 +56,8 @@ request_handler handle_delete_acls;
 /* Logins and their users. */
 request_handler handle_sasl_handshake;
 request_handler handle_sasl_authenticate;
+request_handler handle_describe_user_scram_credentials;
+request_handler handle_alter_user_scram_credentials;
 
 /* Log directories. */
 request_handler handle_describe_log_dirs;

@@ -158,6 +158,8 @@ static void refuse_repeats(struct request *request)
     WIRE_EACH (topic, response, topics) {
         struct slice name = {topic->name.data, min_size(topic->name.len, UINT8_MAX)};
         WIRE_EACH (out, topic, partitions) {
+            if (out->error_code == KAFKA_TOPIC_AUTHORIZATION_FAILED)
+                continue;
             struct slice key =
                 arena_printf(&request->arena, "%d %.*s", out->partition_index, SLICE_ARGS(name));
             struct list_offsets_response_partition *first = map_get(&seen, key);
@@ -180,8 +182,11 @@ void handle_list_offsets(UNUSED struct broker *broker, struct request *request)
         topic->name = in->topics[t].name;
         WIRE_ARRAY(&request->arena, topic, partitions, list_offsets_response_partition,
                    in->topics[t].partitions_count);
-        for (int32_t p = 0; p < topic->partitions_count; p++)
+        enum kafka_error denial = asker_need(&request->asker, ACL_DESCRIBE, ACL_TOPIC, topic->name);
+        for (int32_t p = 0; p < topic->partitions_count; p++) {
             topic->partitions[p].partition_index = in->topics[t].partitions[p].partition_index;
+            topic->partitions[p].error_code = denial;
+        }
     }
     if (request->version > 0)
         refuse_repeats(request);
@@ -222,14 +227,19 @@ void handle_offset_for_leader_epoch(struct broker *broker, struct request *reque
     struct offset_for_leader_epoch_response_topic *out_topic =
         WIRE_ARRAY(&request->arena, response, topics, offset_for_leader_epoch_response_topic,
                    in->topics_count);
+    bool is_broker = asker_could_on_cluster(&request->asker, ACL_CLUSTER_ACTION);
     WIRE_EACH (topic, in, topics) {
+        enum kafka_error denial =
+            is_broker ? KAFKA_NONE
+                      : asker_need(&request->asker, ACL_DESCRIBE, ACL_TOPIC, topic->topic);
         out_topic->topic = topic->topic;
         struct offset_for_leader_epoch_response_partition *out =
             WIRE_ARRAY(&request->arena, out_topic, partitions,
                        offset_for_leader_epoch_response_partition, topic->partitions_count);
         WIRE_EACH (partition, topic, partitions) {
             out->partition = partition->partition;
-            out->error_code = find_epoch_end(broker->replicas, topic->topic, partition, out);
+            out->error_code =
+                denial ? denial : find_epoch_end(broker->replicas, topic->topic, partition, out);
             out++;
         }
         out_topic++;

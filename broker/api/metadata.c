@@ -5,10 +5,6 @@
 #include "config/topic_name.h"
 
 enum {
-    /* With no authorizer, everyone may do all that applies: a bit for each ACL operation. */
-    ALL_TOPIC_OPERATIONS = 0xdf8,
-    ALL_CLUSTER_OPERATIONS = 0x1fa0,
-
     ENDPOINT_TYPE_BROKERS = 1,
     ENDPOINT_TYPE_CONTROLLERS = 2,
 
@@ -64,6 +60,22 @@ static void describe_partition(struct request *request, const struct partition_m
     }
 }
 
+static int32_t cluster_operations(const struct request *request)
+{
+    return asker_could_on_cluster(&request->asker, ACL_DESCRIBE)
+               ? asker_operations(&request->asker, ACL_CLUSTER, SLICE(ACL_CLUSTER_NAME))
+               : 0;
+}
+
+static void add_denied_topic(struct request *request, struct slice name, struct uuid id)
+{
+    struct metadata_response *response = request->response;
+    struct metadata_response_topic *out = &response->topics[response->topics_count++];
+    out->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    out->name = name;
+    out->topic_id = id;
+}
+
 static struct metadata_response_topic *add_topic(struct request *request, struct slice name)
 {
     const struct metadata_request *in = request->body;
@@ -72,7 +84,7 @@ static struct metadata_response_topic *add_topic(struct request *request, struct
     out->name = name;
     out->is_internal = topic_name_is_internal(name);
     if (in->include_topic_authorized_operations && name.data)
-        out->topic_authorized_operations = ALL_TOPIC_OPERATIONS;
+        out->topic_authorized_operations = asker_operations(&request->asker, ACL_TOPIC, name);
     return out;
 }
 
@@ -95,6 +107,13 @@ static void add_topic_by_name(struct request *request, struct slice name)
     const struct metadata_request *in = request->body;
     struct broker *broker = request->broker;
     const struct topic_metadata *topic = metadata_topic(&broker->metadata, name);
+    bool wants_creation =
+        !topic && in->allow_auto_topic_creation && broker->config->auto_create_topics_enable;
+    if (!asker_may(&request->asker, ACL_DESCRIBE, ACL_TOPIC, name) ||
+        (wants_creation && !asker_may_create_topic(&request->asker, name))) {
+        add_denied_topic(request, name, (struct uuid){0});
+        return;
+    }
     if (topic) {
         add_known_topic(request, topic);
         return;
@@ -102,8 +121,7 @@ static void add_topic_by_name(struct request *request, struct slice name)
     enum kafka_error error = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
     if (!topic_name_check(name, NULL))
         error = KAFKA_INVALID_TOPIC_EXCEPTION;
-    else if (in->allow_auto_topic_creation && broker->config->auto_create_topics_enable &&
-             request->client)
+    else if (wants_creation && request->client)
         error = topic_creator_auto_create(broker->topic_creator, name);
     add_topic(request, name)->error_code = error;
 }
@@ -112,7 +130,10 @@ static void add_topic_by_id(struct request *request, struct uuid id)
 {
     const struct topic_metadata *topic = metadata_topic_by_id(&request->broker->metadata, id);
     if (topic) {
-        add_known_topic(request, topic);
+        if (asker_may(&request->asker, ACL_DESCRIBE, ACL_TOPIC, slice_from(topic->name)))
+            add_known_topic(request, topic);
+        else
+            add_denied_topic(request, SLICE_NULL, id);
         return;
     }
     struct metadata_response_topic *out = add_topic(request, SLICE_NULL);
@@ -192,10 +213,11 @@ static void answer_metadata(struct request *request)
 
     list_brokers(request);
     if (in->include_cluster_authorized_operations)
-        out->cluster_authorized_operations = ALL_CLUSTER_OPERATIONS;
+        out->cluster_authorized_operations = cluster_operations(request);
     if (wants_all) {
         MAP_EACH (topic, &metadata->topics, struct topic_metadata)
-            add_known_topic(request, topic);
+            if (asker_could(&request->asker, ACL_DESCRIBE, ACL_TOPIC, slice_from(topic->name)))
+                add_known_topic(request, topic);
     } else {
         add_requested_topics(request, by_id);
     }
@@ -231,7 +253,7 @@ static void answer_describe_cluster(struct request *request)
     out->cluster_id = slice_from(request->broker->cluster_id);
     out->controller_id = live_controller_id(metadata);
     if (in->include_cluster_authorized_operations)
-        out->cluster_authorized_operations = ALL_CLUSTER_OPERATIONS;
+        out->cluster_authorized_operations = cluster_operations(request);
     request_reply(request);
 }
 

@@ -303,7 +303,9 @@ static bool prepare(struct write *write)
 {
     const struct produce *produce = write->produce;
     const struct request *request = produce->request;
-    if (produce->acks < ACKS_ALL || produce->acks > ACKS_LEADER)
+    if (!asker_may(&request->asker, ACL_WRITE, ACL_TOPIC, write->topic))
+        refuse(write, KAFKA_TOPIC_AUTHORIZATION_FAILED, SLICE(ACL_DENIED_TEXT));
+    else if (produce->acks < ACKS_ALL || produce->acks > ACKS_LEADER)
         refuse(write, KAFKA_INVALID_REQUIRED_ACKS, SLICE("Set acks to 0, 1 or all."));
     else if (topic_name_is_internal(write->topic) &&
              !slice_is(request->client_id, "__admin_client"))
@@ -312,6 +314,22 @@ static bool prepare(struct write *write)
     else if (find_partition(write))
         write->rules = rules_for(request, write->partition->topic->config);
     return !write->out->error_code;
+}
+
+/* One transactional batch makes the whole request need the right to its transactional id. */
+static bool is_transaction_denied(const struct produce *produce)
+{
+    const struct asker *asker = &produce->request->asker;
+    const struct produce_request *in = produce->request->body;
+    if (!asker->authorizer)
+        return false;
+    WRITES_EACH (write, produce) {
+        struct batch_header header;
+        if (batch_peek(write->records, &header) == BATCH_WHOLE && header.transactional)
+            return !in->transactional_id.data ||
+                   !asker_may(asker, ACL_WRITE, ACL_TRANSACTIONAL_ID, in->transactional_id);
+    }
+    return false;
 }
 
 static struct produce *list_writes(struct request *request)
@@ -350,9 +368,13 @@ void handle_produce(struct broker *broker, struct request *request)
 {
     struct produce *produce = list_writes(request);
     size_t effort = 0;
-    WRITES_EACH (write, produce)
-        if (prepare(write))
+    bool is_denied = is_transaction_denied(produce);
+    WRITES_EACH (write, produce) {
+        if (is_denied)
+            refuse(write, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED, SLICE(ACL_DENIED_TEXT));
+        else if (prepare(write))
             effort += admit_effort(write->records, &write->rules);
+    }
 
     if (effort >= ADMIT_SLOW_EFFORT) {
         os_submit(broker->os, LANE_URGENT, admit_all, append_after_worker, produce);

@@ -1,5 +1,6 @@
 /* One request, from its frame to its reply. It outlives its connection. State thread only. */
 #pragma once
+#include "auth/authorizer.h"
 #include "broker.h"
 #include "wire/errors.h"
 #include "wire/messages.h"
@@ -16,6 +17,7 @@ struct request {
     const struct listener_config *listener; /* The one that it came in on. */
     const char *client_host;                /* A numeric address. */
     struct slice principal; /* As in "User:alice", with a NUL behind it. Lives as long as this. */
+    struct asker asker;     /* What to ask about that principal's rights. */
 
     const void *body;   /* The API's struct NAME_request. */
     void *response;     /* Its struct NAME_response, with the defaults, for the handler to fill. */

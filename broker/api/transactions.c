@@ -120,7 +120,9 @@ static void on_added(struct txn_call *call)
 
 static enum kafka_error check_partition(const struct request *request, struct txn_partition named)
 {
-    if (request->version < FIRST_VERSION_FOR_BROKERS && topic_name_is_internal(named.topic))
+    if (request->version < FIRST_VERSION_FOR_BROKERS &&
+        (topic_name_is_internal(named.topic) ||
+         !asker_may(&request->asker, ACL_WRITE, ACL_TOPIC, named.topic)))
         return KAFKA_TOPIC_AUTHORIZATION_FAILED;
     return metadata_partition(&request->broker->metadata, named.topic, named.index)
                ? KAFKA_NONE
@@ -236,8 +238,10 @@ void handle_describe_transactions(struct broker *broker, struct request *request
                    describe_transactions_response_state, in->transactional_ids_count);
     WIRE_EACH (id, in, transactional_ids) {
         out->transactional_id = *id;
-        if (request->arena.heap_bytes < DESCRIPTIONS_LIMIT_BYTES)
-            txns_describe(broker->txns, out, &request->arena);
+        if (!asker_may(&request->asker, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, *id))
+            out->error_code = KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+        else if (request->arena.heap_bytes < DESCRIPTIONS_LIMIT_BYTES)
+            txns_describe(broker->txns, &request->asker, out, &request->arena);
         else
             out->error_code = KAFKA_INVALID_REQUEST;
         out++;
@@ -247,6 +251,6 @@ void handle_describe_transactions(struct broker *broker, struct request *request
 
 void handle_list_transactions(struct broker *broker, struct request *request)
 {
-    txns_list(broker->txns, request->body, request->response, &request->arena);
+    txns_list(broker->txns, &request->asker, request->body, request->response, &request->arena);
     request_reply(request);
 }

@@ -49,6 +49,10 @@ struct broker_config {
     struct sasl_identity own_login; /* If the inter-broker listener uses SASL. It may change. */
     int32_t connection_failed_authentication_delay_ms;
 
+    bool uses_acls;          /* From authorizer.class.name. */
+    const char *super_users; /* NULL if there are none. */
+    bool allow_everyone_if_no_acl_found;
+
     const char *zookeeper_servers; /* host:port,host:port; every one has its port. */
     const char *zookeeper_chroot;  /* Empty, or like /kafka. */
     int32_t zookeeper_session_timeout_ms;

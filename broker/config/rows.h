@@ -7,6 +7,7 @@
 extern const struct setting_section broker_sections[];
 extern const struct setting_section sasl_sections[];
 extern const struct setting_section tls_sections[];
+extern const struct setting_section acl_sections[];
 extern const struct setting_section topic_sections[];
 extern const struct setting_section foreign_sections[];
 

@@ -19,6 +19,7 @@ static const char few_mechanisms[] = "This broker has neither Kerberos nor OAuth
 static const char no_tokens[] = "This broker has no delegation tokens.";
 static const char plain_zookeeper[] = "Apache's C client reaches ZooKeeper without TLS.";
 static const char openssl[] = "TLS is the work of OpenSSL, not of a Java provider.";
+static const char one_zookeeper[] = "ACLs are kept where zookeeper.connect says.";
 static const char no_kraft[] = "This broker runs in ZooKeeper mode only.";
 static const char classic_groups[] = "Groups use the classic protocol only.";
 static const char no_tiers[] = "This broker has no tiered storage.";
@@ -61,7 +62,7 @@ static const struct setting refused[] = {
     REFUSED(no_plugins, "sasl.server.callback.handler.class", CLASS, NULL, PER_LISTENER),
     REFUSED(no_plugins, "security.providers", STRING, NULL),
     REFUSED(no_plugins, "ssl.engine.factory.class", CLASS, NULL, DYNAMIC, PER_LISTENER),
-    REFUSED(no_security, "authorizer.class.name", STRING, ""),
+    REFUSED(one_zookeeper, "authorizer.zookeeper.url", STRING, NULL, UNLISTED),
     REFUSED(no_tokens, "delegation.token.master.key", PASSWORD, NULL),
     REFUSED(no_tokens, "delegation.token.secret.key", PASSWORD, NULL),
     REFUSED(no_security, "zookeeper.set.acl", BOOLEAN, "false"),

@@ -1,6 +1,7 @@
 /* Stands for election as the cluster's controller, and is the controller after a win.
  * State thread only. */
 #pragma once
+#include "auth/authorizer.h"
 #include "zk/client.h"
 
 struct broker_config;
@@ -22,6 +23,7 @@ void controller_withdraw(struct controller *controller);
 struct controller_call {
     int16_t api_key;
     int16_t version;
+    const struct asker *asker;
     const void *request;
     void *response;
     struct arena *arena;

@@ -126,6 +126,8 @@ void serve_create_partitions(struct term *term, struct pending_call *pending)
             goal_refuse_not_controller(pending, &goal);
         else if (mentions_repeated(&mentions, in->name))
             goal_refuse(pending, &goal, KAFKA_INVALID_REQUEST, "Duplicate topic in request.");
+        else if (!asker_may(pending->call.asker, ACL_ALTER, ACL_TOPIC, in->name))
+            goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED, ACL_DENIED_TEXT);
         else if ((error = grow(topic_find(term, in->name), in, request->validate_only, &problem)))
             goal_refuse(pending, &goal, error, "%s", problem.text);
         else if (!request->validate_only)

@@ -158,6 +158,8 @@ static size_t create_topic(struct term *term, struct pending_call *pending,
     enum kafka_error error = plan_topic(term, in, &arena, &node, &settings, &problem);
     if (error)
         goal_refuse(pending, &goal, error, "%s", problem.text);
+    else if (!asker_could(pending->call.asker, ACL_DESCRIBE_CONFIGS, ACL_TOPIC, in->name))
+        out->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
     else if (pending->call.version >= 5)
         describe(term, &node, &settings, pending->call.arena, out);
     if (!error && !request->validate_only) {
@@ -212,6 +214,8 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
         else if (slice_is(in->name, "__cluster_metadata"))
             goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED,
                         "Creation of internal topic __cluster_metadata is prohibited.");
+        else if (!asker_may_create_topic(pending->call.asker, in->name))
+            goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED, ACL_DENIED_TEXT);
         else if (placed >= PARTITIONS_PER_REQUEST)
             goal_refuse(pending, &goal, KAFKA_POLICY_VIOLATION,
                         "The request already has %zu partitions. Create this topic in another.",

@@ -34,6 +34,8 @@ static void delete_topic(struct term *term, struct pending_call *pending,
     bool by_id = !uuid_is_zero(out->topic_id);
     struct topic_view *topic =
         by_id ? topic_find_by_id(term, out->topic_id) : topic_find(term, out->name);
+    const struct asker *asker = pending->call.asker;
+    struct slice name = topic ? topic->name : out->name;
     if (!term->config->delete_topic_enable) {
         goal_refuse(pending, &goal,
                     pending->call.version < 3 ? KAFKA_INVALID_REQUEST
@@ -42,6 +44,11 @@ static void delete_topic(struct term *term, struct pending_call *pending,
     } else if (by_id && out->name.data) {
         goal_refuse(pending, &goal, KAFKA_INVALID_REQUEST,
                     "Topic name and topic ID can not both be specified.");
+    } else if (name.data && ((by_id && !asker_may(asker, ACL_DESCRIBE, ACL_TOPIC, name)) ||
+                             !asker_may(asker, ACL_DELETE, ACL_TOPIC, name))) {
+        if (asker_could(asker, ACL_DESCRIBE, ACL_TOPIC, name))
+            out->name = arena_copy(pending->call.arena, name);
+        goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED, ACL_DENIED_TEXT);
     } else if (!topic || deletion_stalled(topic)) {
         goal_refuse(pending, &goal,
                     out->name.data ? KAFKA_UNKNOWN_TOPIC_OR_PARTITION : KAFKA_UNKNOWN_TOPIC_ID,

@@ -26,13 +26,16 @@ static void mirror_request(const struct groups *groups, struct group_call *call)
     struct offset_commit_response_topic *answered =
         WIRE_ARRAY(call->arena, out, topics, offset_commit_response_topic, in->topics_count);
     WIRE_EACH (topic, in, topics) {
+        bool is_denied = !asker_may(call->asker, ACL_READ, ACL_TOPIC, topic->name);
         answered->name = topic->name;
         struct offset_commit_response_partition *result =
             WIRE_ARRAY(call->arena, answered, partitions, offset_commit_response_partition,
                        topic->partitions_count);
         WIRE_EACH (partition, topic, partitions) {
             result->partition_index = partition->partition_index;
-            if (!metadata_partition(groups->metadata, topic->name, partition->partition_index))
+            if (is_denied)
+                result->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+            else if (!metadata_partition(groups->metadata, topic->name, partition->partition_index))
                 result->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
             else if (is_too_long(groups, partition->committed_metadata))
                 result->error_code = KAFKA_OFFSET_METADATA_TOO_LARGE;

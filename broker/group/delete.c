@@ -38,8 +38,9 @@ static struct group *find_existing(struct groups *groups, struct slice id, enum 
 
 static enum kafka_error delete_group(struct groups *groups, struct group_deletion *pending)
 {
-    enum kafka_error error;
-    struct group *group = find_existing(groups, pending->result->group_id, &error);
+    struct slice id = pending->result->group_id;
+    enum kafka_error error = asker_need(pending->countdown->call->asker, ACL_DELETE, ACL_GROUP, id);
+    struct group *group = error ? NULL : find_existing(groups, id, &error);
     if (!group)
         return error;
     if (group->roster.state != GROUP_EMPTY)
@@ -103,6 +104,7 @@ static struct deletion choose_offsets(struct group *group, struct group_call *ca
     struct offset_delete_response_topic *answered =
         WIRE_ARRAY(call->arena, out, topics, offset_delete_response_topic, in->topics_count);
     WIRE_EACH (topic, in, topics) {
+        bool is_denied = !asker_may(call->asker, ACL_READ, ACL_TOPIC, topic->name);
         answered->name = topic->name;
         struct offset_delete_response_partition *result =
             WIRE_ARRAY(call->arena, answered, partitions, offset_delete_response_partition,
@@ -110,7 +112,9 @@ static struct deletion choose_offsets(struct group *group, struct group_call *ca
         WIRE_EACH (partition, topic, partitions) {
             int32_t index = result->partition_index = partition->partition_index;
             struct offset_slot *slot = offsets_find(&group->offsets, topic->name, index);
-            if (!metadata_partition(metadata, topic->name, index))
+            if (is_denied)
+                result->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+            else if (!metadata_partition(metadata, topic->name, index))
                 result->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
             else if (!knows_subscriptions || map_get(&subscribed, topic->name))
                 result->error_code = KAFKA_GROUP_SUBSCRIBED_TO_TOPIC;

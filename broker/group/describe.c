@@ -5,11 +5,6 @@
 
 #define GROUP_TYPE "classic"
 
-enum {
-    /* Read, Delete and Describe, by their ACL codes. Without an authorizer all are allowed. */
-    GROUP_OPERATIONS = 1 << 3 | 1 << 6 | 1 << 8
-};
-
 static void describe_roster(const struct roster *roster, struct arena *arena,
                             struct describe_groups_response_group *out)
 {
@@ -36,8 +31,8 @@ static void describe(struct groups *groups, const struct group_call *call, struc
                      struct describe_groups_response_group *out)
 {
     const struct describe_groups_request *in = call->request;
-    enum kafka_error error;
-    const struct shard *shard = shard_for(groups, id, &error);
+    enum kafka_error error = asker_need(call->asker, ACL_DESCRIBE, ACL_GROUP, id);
+    const struct shard *shard = error ? NULL : shard_for(groups, id, &error);
     out->group_id = id;
     out->error_code = error;
     if (!shard)
@@ -48,7 +43,7 @@ static void describe(struct groups *groups, const struct group_call *call, struc
     else
         out->group_state = SLICE("Dead");
     if (in->include_authorized_operations)
-        out->authorized_operations = GROUP_OPERATIONS;
+        out->authorized_operations = asker_operations(call->asker, ACL_GROUP, id);
 }
 
 /* Each group once, however often it is named: a short request must not build a huge reply. */
@@ -89,6 +84,7 @@ void groups_list(struct groups *groups, struct group_call *call)
             passes_filter(group_state_name(state), in->states_filter, in->states_filter_count) &&
             passes_filter(GROUP_TYPE, in->types_filter, in->types_filter_count);
 
+    bool sees_all = asker_could_on_cluster(call->asker, ACL_DESCRIBE);
     VEC(struct list_groups_response_group) listed = {0};
     MAP_EACH (shard, &groups->shards, struct shard) {
         if (shard->load) {
@@ -97,7 +93,8 @@ void groups_list(struct groups *groups, struct group_call *call)
         }
         journal_catch_up(shard);
         LIST_EACH (group, &shard->groups, struct group, link)
-            if (is_wanted[group->roster.state])
+            if (is_wanted[group->roster.state] &&
+                (sees_all || asker_could(call->asker, ACL_DESCRIBE, ACL_GROUP, group->id)))
                 VEC_PUSH(&listed,
                          (struct list_groups_response_group){
                              .group_id = group->id,

@@ -27,8 +27,10 @@ static bool is_repeat(struct map *listed, struct slice key)
 }
 
 /* slot may be NULL. */
-static struct offset_fetch_response_group_partition
-describe(const struct group_call *call, int32_t partition, const struct offset_slot *slot)
+static struct offset_fetch_response_group_partition describe(const struct group_call *call,
+                                                             int32_t partition,
+                                                             const struct offset_slot *slot,
+                                                             enum kafka_error denial)
 {
     const struct offset_fetch_request *in = call->request;
     struct offset_fetch_response_group_partition result = {
@@ -36,6 +38,7 @@ describe(const struct group_call *call, int32_t partition, const struct offset_s
         .committed_offset = NO_OFFSET,
         .committed_leader_epoch = -1,
         .metadata = SLICE(""),
+        .error_code = denial,
     };
     if (slot && slot->writes_in_flight && in->require_stable) {
         result.error_code = KAFKA_UNSTABLE_OFFSET_COMMIT;
@@ -53,6 +56,8 @@ static void list_all(const struct group_call *call, const struct offsets *offset
     WIRE_ARRAY(call->arena, out, topics, offset_fetch_response_group_topic, offsets->topics.count);
     out->topics_count = 0;
     MAP_EACH (topic, &offsets->topics, struct topic_offsets) {
+        if (!asker_could(call->asker, ACL_DESCRIBE, ACL_TOPIC, topic->name))
+            continue;
         struct offset_fetch_response_group_topic *listed = &out->topics[out->topics_count];
         listed->name = topic->name;
         listed->partitions = ARENA_NEW(call->arena, struct offset_fetch_response_group_partition,
@@ -60,7 +65,7 @@ static void list_all(const struct group_call *call, const struct offsets *offset
         MAP_EACH (slot, &topic->slots, struct offset_slot)
             if (slot->has_value)
                 listed->partitions[listed->partitions_count++] =
-                    describe(call, slot->partition, slot);
+                    describe(call, slot->partition, slot, KAFKA_NONE);
         out->topics_count += listed->partitions_count > 0;
     }
 }
@@ -76,11 +81,16 @@ static void list_chosen(struct fetch *fetch, const struct offsets *offsets,
         listed->name = topic->name;
         listed->partitions = ARENA_NEW(call->arena, struct offset_fetch_response_group_partition,
                                        topic->partition_indexes_count);
+        enum kafka_error denial =
+            out->error_code ? KAFKA_NONE
+                            : asker_need(call->asker, ACL_DESCRIBE, ACL_TOPIC, topic->name);
         WIRE_EACH (index, topic, partition_indexes) {
-            const struct offset_slot *slot = offsets_find(offsets, topic->name, *index);
+            const struct offset_slot *slot =
+                denial ? NULL : offsets_find(offsets, topic->name, *index);
             if (!slot || !slot->value.metadata.len ||
                 !is_repeat(&fetch->listed_metadata, SLICE_OF(slot->value.metadata.data)))
-                listed->partitions[listed->partitions_count++] = describe(call, *index, slot);
+                listed->partitions[listed->partitions_count++] =
+                    describe(call, *index, slot, denial);
         }
         listed += listed->partitions_count > 0;
     }
@@ -92,8 +102,9 @@ static void fetch_group(struct groups *groups, struct fetch *fetch,
                         struct offset_fetch_response_group *out)
 {
     const struct group_call *call = fetch->call;
-    enum kafka_error error = KAFKA_NONE;
-    const struct shard *shard = call->version ? shard_for(groups, in->group_id, &error) : NULL;
+    enum kafka_error error = asker_need(call->asker, ACL_DESCRIBE, ACL_GROUP, in->group_id);
+    const struct shard *shard =
+        call->version && !error ? shard_for(groups, in->group_id, &error) : NULL;
     const struct group *group = shard ? group_find(shard, in->group_id) : NULL;
     const struct offsets *offsets = group ? &group->offsets : &(struct offsets){0};
     out->group_id = in->group_id;
@@ -152,7 +163,8 @@ static void fetch_from_zookeeper(const struct groups *groups, struct group_call 
     struct offset_fetch_response *out = call->response;
     WIRE_EACH (topic, out, topics)
         WIRE_EACH (result, topic, partitions)
-            if (!metadata_partition(groups->metadata, topic->name, result->partition_index))
+            if (!result->error_code &&
+                !metadata_partition(groups->metadata, topic->name, result->partition_index))
                 result->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
     zk_offsets_fetch(groups->zk, call);
 }

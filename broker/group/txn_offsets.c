@@ -89,6 +89,7 @@ void groups_commit_in_transaction(struct groups *groups, struct group_call *call
     translation->outer = call;
     translation->inner = (struct group_call){
         .version = PLAIN_VERSION,
+        .asker = call->asker,
         .request = &translation->request,
         .response = &translation->response,
         .arena = call->arena,

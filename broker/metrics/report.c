@@ -2,6 +2,7 @@
 
 #include "api/dispatcher.h"
 #include "api/table.h"
+#include "auth/authorizer.h"
 #include "cluster/membership.h"
 #include "controller/controller.h"
 #include "log/store.h"
@@ -81,6 +82,21 @@ static void report_dirs(struct page *page, const struct store *store)
     }
 }
 
+/* authorizer may be NULL. */
+static void report_acls(struct page *page, const struct authorizer *authorizer)
+{
+    page_single(page, "odradek_acls", "The ACLs in force, or -1 if ACLs are off.",
+                authorizer ? (int64_t)authorizer->acls->entry_count : -1);
+    page_single(page, "odradek_unreadable_acl_znodes",
+                "ACL znodes that cannot be read. What they cover is closed to all but super.users.",
+                authorizer ? (int64_t)authorizer->acls->unreadable_count : 0);
+    page_family(page, "odradek_acl_denials_total", "Rights that a request needed and lacked.");
+    for (int resource = ACL_TOPIC; resource <= ACL_TRANSACTIONAL_ID; resource++) {
+        page_label(page, "resource", slice_from(acl_word_name(ACL_WORD_RESOURCE, resource)));
+        page_sample(page, authorizer ? authorizer->denials[resource] : 0);
+    }
+}
+
 void report_broker(struct page *page, const struct broker *broker)
 {
     page_single(page, "odradek_ready", "1 while /ready succeeds.", !broker_why_not_ready(broker));
@@ -97,6 +113,7 @@ void report_broker(struct page *page, const struct broker *broker)
                 broker->logins_accepted);
     page_single(page, "odradek_logins_refused_total", "SASL logins that failed.",
                 broker->logins_refused);
+    report_acls(page, broker->authorizer);
     report_controller(page, broker->controller);
     report_dirs(page, broker->store);
     report_partitions(page, broker);

@@ -1,4 +1,5 @@
 /* Questions to the coordinator, which change nothing. */
+#include "auth/authorizer.h"
 #include "txn/shard.h"
 #include "wire/batch.h"
 
@@ -19,8 +20,8 @@ static bool is_stored(const struct txn *txn)
     return txn && txn->state.producer_id != NO_PRODUCER_ID;
 }
 
-void txns_describe(struct txns *txns, struct describe_transactions_response_state *out,
-                   struct arena *arena)
+void txns_describe(struct txns *txns, const struct asker *asker,
+                   struct describe_transactions_response_state *out, struct arena *arena)
 {
     enum kafka_error error;
     const struct txn_shard *shard = txn_shard_for(txns, out->transactional_id, &error);
@@ -41,6 +42,8 @@ void txns_describe(struct txns *txns, struct describe_transactions_response_stat
     out->topics = ARENA_NEW(arena, struct describe_transactions_response_topic, partitions.count);
     for (size_t i = 0, run; i < partitions.count; i += run) {
         run = txn_partitions_run(partitions, i);
+        if (!asker_could(asker, ACL_DESCRIBE, ACL_TOPIC, partitions.items[i].topic))
+            continue;
         out->topics[out->topics_count++] =
             (struct describe_transactions_response_topic){.topic = partitions.items[i].topic,
                                                           .partitions = indexes + i,
@@ -90,8 +93,9 @@ static bool passes(const struct filter *filter, const struct txn_state *state)
             map_get(&filter->producer_ids, SLICE_OF(state->producer_id)));
 }
 
-void txns_list(struct txns *txns, const struct list_transactions_request *in,
-               struct list_transactions_response *out, struct arena *arena)
+void txns_list(struct txns *txns, const struct asker *asker,
+               const struct list_transactions_request *in, struct list_transactions_response *out,
+               struct arena *arena)
 {
     size_t capacity = 0;
     MAP_EACH (shard, &txns->shards, struct txn_shard) {
@@ -105,7 +109,8 @@ void txns_list(struct txns *txns, const struct list_transactions_request *in,
     out->transaction_states = ARENA_NEW(arena, struct list_transactions_response_state, capacity);
     MAP_EACH (shard, &txns->shards, struct txn_shard)
         MAP_EACH (txn, &shard->by_id, struct txn)
-            if (is_stored(txn) && passes(&filter, &txn->state))
+            if (is_stored(txn) && passes(&filter, &txn->state) &&
+                asker_could(asker, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, txn->id))
                 out->transaction_states[out->transaction_states_count++] =
                     (struct list_transactions_response_state){
                         .transactional_id = txn->id,

@@ -6,6 +6,7 @@
 #include "txn/state.h"
 #include "wire/messages.h"
 
+struct asker;
 struct broker_config;
 struct metadata;
 struct net;
@@ -50,8 +51,10 @@ void txns_give_up(void *arg);
 enum kafka_error txns_verify(struct txns *txns, struct slice transactional_id, int64_t producer_id,
                              int16_t producer_epoch, struct txn_partition partition);
 
-/* The results point into the coordinator until the end of the step. */
-void txns_describe(struct txns *txns, struct describe_transactions_response_state *out,
-                   struct arena *arena);
-void txns_list(struct txns *txns, const struct list_transactions_request *in,
-               struct list_transactions_response *out, struct arena *arena);
+/* The results leave out the topics and ids that the asker may not describe, and point into the
+ * coordinator until the end of the step. */
+void txns_describe(struct txns *txns, const struct asker *asker,
+                   struct describe_transactions_response_state *out, struct arena *arena);
+void txns_list(struct txns *txns, const struct asker *asker,
+               const struct list_transactions_request *in, struct list_transactions_response *out,
+               struct arena *arena);
