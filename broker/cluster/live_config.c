@@ -10,7 +10,9 @@
 #include "wire/base/map.h"
 #include "zk/configs.h"
 
-#define CLEANUP_HELD "Nothing is deleted or compacted until that is corrected."
+#define PLAYING_SAFE                                                                             \
+    "Nothing is deleted or compacted until that is corrected. Meanwhile min.insync.replicas is " \
+    "at least 2, and unclean election is off."
 #define NO_QUOTAS "is ignored: this broker has no quotas of that kind"
 
 /* Stand in for the zxid of a znode's last change. */
@@ -72,7 +74,7 @@ static struct arena resolve(struct live_config *live, struct live_topic *topic)
     INVARIANT(topic_settings_resolve(live->config, &topic->own, &topic->arena, topic->resolved,
                                      &problem));
     if (topic->distrusted)
-        topic_config_hold_cleanup(topic->resolved);
+        topic_config_play_safe(topic->resolved);
     return earlier;
 }
 
@@ -110,7 +112,7 @@ static bool decode(struct live_config *live, const struct zk_result *result,
         problem_set(&problem, "%s", zk_error_text(result->error));
     else if (zk_config_decode(result->data, settings, &problem))
         return true;
-    note_error(live->os, "cannot read %s: %s. " CLEANUP_HELD, result->path, problem.text);
+    note_error(live->os, "cannot read %s: %s. " PLAYING_SAFE, result->path, problem.text);
     return false;
 }
 
@@ -126,7 +128,7 @@ static struct overrides select_usable(struct live_config *live, struct live_topi
         if (!setting_accept(SCOPE_TOPIC, name, slice_from(value), &problem)) {
             bool known = setting_find(SCOPE_TOPIC, name) != NULL;
             NOTE_AT(live->os, known ? NOTE_ERROR : NOTE_WARN, "%s: %s %s", path, problem.text,
-                    known ? CLEANUP_HELD : "It is ignored.");
+                    known ? PLAYING_SAFE : "It is ignored.");
             topic->distrusted |= known;
             value = overrides_get(&topic->own, entry->name);
         }
@@ -196,7 +198,7 @@ static void apply_layer(struct live_config *live, enum config_layer layer,
     if (!decode(live, result, &stored))
         config_dynamic_distrust(live->config, layer);
     else if (!config_dynamic_apply(live->config, layer, &stored, &problem))
-        note_error(live->os, "%s: %s " CLEANUP_HELD, result->path, problem.text);
+        note_error(live->os, "%s: %s " PLAYING_SAFE, result->path, problem.text);
     else
         note_info(live->os, "applied the settings in %s", result->path);
     note_unused(live, layer, result->path, &stored);

@@ -54,7 +54,7 @@ void config_refill(struct broker_config *config)
 {
     fill(config, false);
     if (config->state->unreadable[LAYER_BROKER] || config->state->unreadable[LAYER_CLUSTER])
-        topic_config_hold_cleanup(&config->topic_defaults);
+        topic_config_play_safe(&config->topic_defaults);
 }
 
 bool config_blame(const struct config_state *state, const char *name, struct problem *problem,

@@ -22,10 +22,13 @@ void topic_config_fold_timestamp_limits(struct topic_config *config)
         config->message_timestamp_after_max_ms = config->message_timestamp_difference_max_ms;
 }
 
-void topic_config_hold_cleanup(struct topic_config *config)
+void topic_config_play_safe(struct topic_config *config)
 {
     config->retention_ms = -1;
     config->retention_bytes = -1;
     config->min_compaction_lag_ms = INT64_MAX;
     config->max_compaction_lag_ms = INT64_MAX;
+    if (config->min_insync_replicas < 2)
+        config->min_insync_replicas = 2;
+    config->unclean_leader_election_enable = false;
 }

@@ -78,5 +78,5 @@ int32_t topic_config_compression_level(const struct topic_config *config);
 /* Gives the general limit on timestamps to each direction that has none. */
 void topic_config_fold_timestamp_limits(struct topic_config *config);
 
-/* Keeps every record, for when the true settings are not known. */
-void topic_config_hold_cleanup(struct topic_config *config);
+/* Keeps every record and takes no risk with one, for when the true settings are not known. */
+void topic_config_play_safe(struct topic_config *config);

@@ -114,6 +114,24 @@ MUTANTS = [
         "if (error || appended->duplicate)",
         "if (error)",
     ),
+    Mutant(
+        "last-stable-offset",
+        "broker/replica/reader.c",
+        "reader->reads_committed ? partition->offsets->last_stable",
+        "false ? 0",
+    ),
+    Mutant(
+        "aborted-transactions-listed",
+        "broker/api/fetch.c",
+        ".with_aborted = fetch->reader.reads_committed",
+        ".with_aborted = false",
+    ),
+    Mutant(
+        "write-verified-with-coordinator",
+        "broker/txn/queries.c",
+        "txn_shard_refusal(shard, txn_verify(",
+        "txn_shard_refusal(shard, 0 * txn_verify(",
+    ),
 ]
 
 
