@@ -2,6 +2,7 @@
 #include "os/linux/loop.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/brokers.h"
+#include "tools/cluster/credentials.h"
 #include "tools/cluster/keeper.h"
 #include "tools/commands.h"
 #include "wire/base/nearest.h"
@@ -112,9 +113,12 @@ static int run_on_loop(struct cli *cli)
         fail("%s", problem.text);
     cli->os->note_level = NOTE_ERROR;
     net_init(&cli->net, cli->os);
+    if (command_calls_brokers(cli->command))
+        credentials_load(cli);
     int status = cli->command->run(cli);
     brokers_close(cli);
     keeper_close(cli);
+    credentials_free(cli);
     net_destroy(&cli->net);
     loop_free(cli->os);
     return status;

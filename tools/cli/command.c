@@ -13,12 +13,20 @@ static const struct option_spec cluster_options[] = {
     {"zookeeper", "HOST:PORT", "ZooKeeper, as in zookeeper.connect [$ODRADEK_ZOOKEEPER]", 'z'},
     {"bootstrap", "HOST:PORT", "Any broker, or a list of them [$ODRADEK_BOOTSTRAP]", 'b'},
 };
+static const struct option_spec credentials_option = {
+    "command-config", "FILE", "Client properties, for TLS and logins [$ODRADEK_COMMAND_CONFIG]",
+    'c'};
 static const struct option_spec json_option = {"json", NULL, "Print JSON", 0};
 static const struct option_spec help_option = {"help", NULL, "Show this help", 'h'};
 
 struct slice command_first_word(const struct command *command)
 {
     return (struct slice){command->name, strcspn(command->name, " ")};
+}
+
+bool command_calls_brokers(const struct command *command)
+{
+    return !command->offline && (!command->names_own_cluster || command->names_broker);
 }
 
 struct option_specs command_options(const struct command *command)
@@ -29,6 +37,8 @@ struct option_specs command_options(const struct command *command)
     bool seeks_cluster = !command->offline && !command->names_own_cluster;
     for (size_t i = 0; seeks_cluster && i < COUNT_OF(cluster_options); i++)
         specs.items[specs.count++] = &cluster_options[i];
+    if (command_calls_brokers(command))
+        specs.items[specs.count++] = &credentials_option;
     if (!command->text_only)
         specs.items[specs.count++] = &json_option;
     specs.items[specs.count++] = &help_option;

@@ -22,6 +22,7 @@ struct command {
     const struct option_spec *options; /* Optional; ends in one without a name. */
     bool offline;                      /* It is given no loop, and no cluster to look for. */
     bool names_own_cluster;            /* By its arguments, so it takes no options for that. */
+    bool names_broker;                 /* And that is by a broker, which may need credentials. */
     bool text_only;                    /* It has no --json. */
     int (*run)(struct cli *cli);       /* Returns the exit status. */
 };
@@ -46,6 +47,7 @@ struct option_specs {
 
 /* Its own, and those that commands share. */
 struct option_specs command_options(const struct command *command);
+bool command_calls_brokers(const struct command *command);
 struct slice command_first_word(const struct command *command);
 
 struct given_option {
@@ -64,6 +66,7 @@ struct cli {
     struct arena arena; /* Lasts for the run. */
     struct os *os;
     struct net net;
+    struct credentials *credentials; /* NULL without a file of them. */
     const char *cluster_id;  /* Once known; a broker of any other cluster is then turned down. */
     struct keeper *keeper;   /* The connection to ZooKeeper, once there is one. */
     struct brokers *brokers; /* Those to the brokers, likewise. */

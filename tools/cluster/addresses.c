@@ -5,6 +5,7 @@
 #include "config/setting.h"
 #include "os/note.h"
 #include "tools/cli/output.h"
+#include "tools/cluster/credentials.h"
 
 static const char *named(const struct cli *cli, const char *option, const char *variable)
 {
@@ -21,7 +22,9 @@ const char *named_zookeeper(const struct cli *cli)
 
 const char *named_bootstrap(const struct cli *cli)
 {
-    return named(cli, "bootstrap", "ODRADEK_BOOTSTRAP");
+    const char *servers = named(cli, "bootstrap", "ODRADEK_BOOTSTRAP");
+    return servers || named_zookeeper(cli) ? servers
+                                           : credentials_setting(cli, "bootstrap.servers");
 }
 
 struct servers_list servers_parse(struct cli *cli, const char *text, int32_t default_port)
@@ -58,4 +61,13 @@ const char *connect_error_text(int err)
     default:
         return os_error_text(err);
     }
+}
+
+const char *broker_error_text(const struct cli *cli, int err)
+{
+    if (err == -EACCES && *cli->net.refusal.text)
+        return cli->net.refusal.text;
+    if (err == -ECONNRESET)
+        return "it closed the connection; if it is secured, " CREDENTIALS_HINT;
+    return connect_error_text(err);
 }

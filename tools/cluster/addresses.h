@@ -1,4 +1,5 @@
-/* Where the cluster is: by the options, else by the environment, else on this machine. */
+/* Where the cluster is: by the options, else by the environment or the client properties, else
+ * on this machine. */
 #pragma once
 #include "config/addresses.h"
 #include "tools/cli/command.h"
@@ -34,3 +35,5 @@ enum {
 
 /* Why connecting failed, with one of those or a negative errno, in words. */
 const char *connect_error_text(int err);
+/* Likewise for a broker, which may have refused the credentials or the lack of them. */
+const char *broker_error_text(const struct cli *cli, int err);

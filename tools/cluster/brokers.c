@@ -6,6 +6,7 @@
 #include "net/peer.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/addresses.h"
+#include "tools/cluster/credentials.h"
 #include "tools/cluster/keeper.h"
 #include "zk/broker_node.h"
 #include "zk/paths.h"
@@ -77,7 +78,7 @@ static void replied(void *arg, const struct peer_reply *reply)
     if (!err && exchange->call.api == API_METADATA)
         err = check_informant(reply->body, exchange->cluster_id);
     exchange->response = err ? NULL : keep(&exchange->call, reply->body);
-    if (exchange->err != OTHER_CLUSTER && exchange->err != NOT_JOINED)
+    if (exchange->err != OTHER_CLUSTER && exchange->err != NOT_JOINED && exchange->err != -EACCES)
         exchange->err = err ? err : -EBADMSG;
     attempt->won = exchange->response != NULL;
     exchange->over = attempt->won || --exchange->pending == 0;
@@ -150,12 +151,15 @@ static const struct metadata_response *ask_seeds(struct cli *cli, struct metadat
             learn(cli, exchange.response, seeds[i]);
     }
     free(attempts);
-    if (!exchange.response)
+    if (!exchange.response && exchange.err == -EACCES)
+        problem_set(problem, "cannot use the broker at %s:%d%s: %s.", seeds[0].host, seeds[0].port,
+                    count > 1 ? " or the other addresses" : "", broker_error_text(cli, -EACCES));
+    else if (!exchange.response)
         problem_set(problem,
                     "cannot reach a broker at %s:%d%s: %s. Start one, or name another with -b "
                     "HOST:PORT (ZooKeeper goes with -z).",
                     seeds[0].host, seeds[0].port, count > 1 ? " or the other addresses" : "",
-                    connect_error_text(exchange.err));
+                    broker_error_text(cli, exchange.err));
     return exchange.response;
 }
 
@@ -178,16 +182,26 @@ static bool seed_from_zookeeper(struct cli *cli, struct problem *problem)
     for (size_t i = 0; i < ids.child_count; i++)
         nodes[i].path = arena_printf(&cli->arena, ZK_BROKER_IDS "/%s", ids.children[i]).data;
     keeper_read(cli, nodes, ids.child_count);
+    const char *other_protocol = NULL;
     for (size_t i = 0; i < ids.child_count; i++) {
         struct zk_broker_node node;
         if (!zk_broker_node_decode(&cli->arena, nodes[i].data, &node, problem))
             continue;
         for (struct zk_endpoint *at = node.endpoints; at < node.endpoints + node.endpoint_count;
-             at++)
-            add_seed(cli->brokers, (struct server){at->host, at->port});
+             at++) {
+            if (strcmp(at->security_protocol, credentials_protocol(cli)) == 0)
+                add_seed(cli->brokers, (struct server){at->host, at->port});
+            else
+                other_protocol = at->security_protocol;
+        }
     }
-    return cli->brokers->seeds.count > 0 ||
-           problem_set(problem, "no broker is registered at %s. Start one.", cli->keeper->address);
+    if (cli->brokers->seeds.count > 0)
+        return true;
+    if (other_protocol)
+        return problem_set(problem,
+                           "no broker has a %s listener; for the %s one, " CREDENTIALS_HINT ".",
+                           credentials_protocol(cli), other_protocol);
+    return problem_set(problem, "no broker is registered at %s. Start one.", cli->keeper->address);
 }
 
 static bool seed(struct cli *cli, struct problem *problem)
@@ -250,7 +264,7 @@ const void *brokers_try_call(struct cli *cli, struct call call, struct problem *
         link->err = exchange.err;
     }
     problem_set(problem, "cannot reach broker %d at %s:%d: %s", link->id, link->address.host,
-                link->address.port, connect_error_text(link->err));
+                link->address.port, broker_error_text(cli, link->err));
     return NULL;
 }
 

@@ -1,8 +1,6 @@
 /* odradek ready: a health check. */
 #include <stdio.h>
 
-#include "os/linux/loop.h"
-#include "os/note.h"
 #include "tools/cluster/addresses.h"
 #include "tools/commands.h"
 #include "tools/probe.h"
@@ -11,10 +9,10 @@ enum {
     PATIENCE_MS = 3000
 };
 
-static bool report(const char *address, struct probe_answer answer)
+static bool report(const struct cli *cli, const char *address, struct probe_answer answer)
 {
     if (answer.err)
-        printf("%s is not ready: %s\n", address, os_error_text(answer.err));
+        printf("%s is not ready: %s\n", address, broker_error_text(cli, answer.err));
     else if (answer.controller_id < 0)
         printf("%s is not ready: it knows of no controller\n", address);
     else
@@ -27,17 +25,8 @@ static int run(struct cli *cli)
 {
     const char *address = cli_argument(cli, 0);
     struct server broker = servers_parse(cli, address, BROKER_PORT).items[0];
-    struct problem problem;
-    struct os *os = loop_new(&problem);
-    if (!os) {
-        fprintf(stderr, "odradek ready: %s\n", problem.text);
-        return EXIT_FAILURE;
-    }
-    struct net net;
-    net_init(&net, os);
-    bool ready = report(address, probe_broker(&net, broker.host, broker.port, PATIENCE_MS));
-    net_destroy(&net);
-    loop_free(os);
+    bool ready =
+        report(cli, address, probe_broker(&cli->net, broker.host, broker.port, PATIENCE_MS));
     return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -46,7 +35,8 @@ const struct command ready_command = {
     .arguments = "HOST:PORT",
     .summary = "Succeed if a broker answers and has heard from the controller",
     .example = "ready localhost:9092",
-    .offline = true,
+    .names_own_cluster = true,
+    .names_broker = true,
     .text_only = true,
     .run = run,
 };
