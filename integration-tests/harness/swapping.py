@@ -15,7 +15,7 @@ MIXED_SETTINGS = {
     "controlled.shutdown.retry.backoff.ms": 500,
     "replica.fetch.backoff.ms": 200,
 }
-_FRUGAL_JVM = "-XX:-UseG1GC -XX:+UseSerialGC -XX:-BytecodeVerificationRemote"
+_FRUGAL_JVM = "-XX:-UseG1GC -XX:+UseSerialGC"
 
 
 def assign_kinds(cluster: Cluster, jvm_ids: Iterable[int]) -> Cluster:
