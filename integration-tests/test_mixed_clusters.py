@@ -4,14 +4,16 @@ import json
 
 import pytest
 
-from harness import apis, holds_for, wait_until
+from harness import Error, apis, holds_for, wait_until
 from harness.admin_apis import ELECT_LEADERS
 from harness.damage import cut_tail
+from harness.settings import TOPIC, alter
 from harness.tool import Tool
 from harness.transactions import TransactionalProducer
 from harness.versions import VERSIONS_BY_PROTOCOL, overhear_versions
 
 PROTOCOL = "inter.broker.protocol.version"
+FORMAT = "message.format.version"
 NOT_BUILT = {
     "delegation tokens": {38, 39, 40, 41},
     "UpdateFeatures": {57},
@@ -67,6 +69,22 @@ def test_another_protocol_version_stops_the_start(new_cluster, protocol):
 
     assert PROTOCOL in printed and "from 2.8 to 3.9" in printed and "topic ids" in printed
     assert not broker.data_dir.exists()
+
+
+def test_an_old_message_format_is_refused_where_kafka_would_write_it(new_cluster):
+    cluster = new_cluster(1, {PROTOCOL: "2.8", "log.message.format.version": "0.10.2"}, start=False)
+    assert "log.message.format.version asks for records without" in cluster[1].start_and_fail()
+
+    cluster[1].settings["log.message.format.version"] = "0.11.0"
+    with cluster.start()[1].connect() as connection:
+        answer = alter(connection, TOPIC, cluster.create_topic("t"), {FORMAT: "0.9.0"})
+    assert answer.error == Error.INVALID_CONFIG
+
+    cluster.stop()
+    cluster.znodes.write("/config/topics/t", {"version": 1, "config": {FORMAT: "0.9.0"}})
+    assert f"/config/topics/t: {FORMAT} asks for" in cluster[1].start_and_fail()
+    cluster[1].settings[PROTOCOL] = "3.0"
+    assert cluster.start().produce("t", ["record"]) == [0]
 
 
 def test_a_broker_that_is_not_eligible_serves_but_never_controls(new_cluster):

@@ -2,6 +2,7 @@
 
 #include "config/dynamic.h"
 #include "config/table.h"
+#include "config/topic_settings.h"
 #include "zk/configs.h"
 #include "zk/controller_nodes.h"
 #include "zk/paths.h"
@@ -110,10 +111,12 @@ static void judge_broker(struct search *search, const struct zk_result *result)
 static void judge_topic(struct search *search, const struct zk_result *result)
 {
     struct overrides stored = {0};
+    struct problem why;
     decode(search, result, &stored);
+    if (!topic_settings_check_format(search->config, &stored, &why))
+        findings_block(&search->findings, "%s: %s", result->path, why.text);
     VEC_EACH (entry, &stored.entries) {
         struct slice name = slice_from(entry->name);
-        struct problem why;
         if (setting_accept(SCOPE_TOPIC, name, slice_from(entry->value), &why))
             continue;
         const struct setting *setting = setting_find(SCOPE_TOPIC, name);

@@ -141,6 +141,13 @@ static bool check_broker_id(const struct broker_config *config, struct problem *
                        config->reserved_broker_max_id, problem);
 }
 
+static bool check_message_format(const struct broker_config *config, struct problem *problem)
+{
+    const char *name = "log.message.format.version";
+    return protocol_allows_format(config->protocol, config_text_of(config->state, name)) ||
+           config_blame(config->state, name, problem, OLD_FORMAT_REFUSAL);
+}
+
 static bool read_log_dirs(struct broker_config *config, struct problem *problem)
 {
     struct config_state *state = config->state;
@@ -164,6 +171,7 @@ static bool read_log_dirs(struct broker_config *config, struct problem *problem)
 static bool check_whole(struct broker_config *config, struct problem *problem)
 {
     return check_broker_id(config, problem) && check_timeouts(config, problem) &&
+           check_message_format(config, problem) &&
            topic_defaults_check(&config->topic_defaults, config->state, problem) &&
            config_read_listeners(config, problem) && config_read_metrics_listener(config, problem);
 }

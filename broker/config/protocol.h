@@ -16,6 +16,7 @@ struct protocol_level {
     int16_t feature_node;
     bool controller_gives_producer_ids; /* Otherwise each broker takes them from ZooKeeper. */
     bool marks_recovery;                /* In the state znode, after an unclean election. */
+    bool heeds_message_format;
 };
 
 enum {
@@ -26,6 +27,14 @@ enum {
 /* Takes a level such as 3.3-IV2, or a release such as 3.3 or 3.3.1 for its last level. NULL if it
  * is none that we speak. */
 const struct protocol_level *protocol_find(struct slice text);
+
+/* False if this message.format.version, which may be NULL, has Kafka write another format than 2.
+ * Its replicas then keep no leader epochs, and could not tell where their logs part from ours. */
+bool protocol_allows_format(const struct protocol_level *protocol, const char *release);
+
+#define OLD_FORMAT_REFUSAL                                                                         \
+    "asks for records without leader epochs, which this broker does not write. Set it to 2.8, or " \
+    "raise inter.broker.protocol.version to 3.0"
 
 static inline int16_t protocol_fetch_version(const struct protocol_level *protocol,
                                              bool has_topic_id)

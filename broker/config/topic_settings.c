@@ -48,12 +48,21 @@ bool topic_settings_resolve(const struct broker_config *config, const struct ove
     return valid;
 }
 
+bool topic_settings_check_format(const struct broker_config *config, const struct overrides *own,
+                                 struct problem *problem)
+{
+    const char *name = "message.format.version";
+    return protocol_allows_format(config->protocol, overrides_get(own, name)) ||
+           problem_set(problem, "%s " OLD_FORMAT_REFUSAL ".", name);
+}
+
 enum kafka_error topic_settings_check(const struct broker_config *config,
                                       const struct overrides *own, struct problem *problem)
 {
     struct arena arena = {0};
     struct topic_config resolved;
-    bool valid = topic_settings_resolve(config, own, &arena, &resolved, problem);
+    bool valid = topic_settings_resolve(config, own, &arena, &resolved, problem) &&
+                 topic_settings_check_format(config, own, problem);
     arena_free(&arena);
     bool lag_is_own =
         overrides_get(own, "min.compaction.lag.ms") || overrides_get(own, "max.compaction.lag.ms");

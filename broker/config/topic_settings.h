@@ -12,6 +12,10 @@ enum kafka_error topic_settings_add(struct overrides *own, struct slice name, st
 enum kafka_error topic_settings_check(const struct broker_config *config,
                                       const struct overrides *own, struct problem *problem);
 
+/* The part of that check without which this broker must not hold the topic. */
+bool topic_settings_check_format(const struct broker_config *config, const struct overrides *own,
+                                 struct problem *problem);
+
 /* Leaves out what is wrong, and then returns false with the first such problem. Lists in *resolved
  * come from arena. */
 bool topic_settings_resolve(const struct broker_config *config, const struct overrides *own,
