@@ -56,6 +56,7 @@ class Broker(Process):
         self.tls: Optional[ssl.SSLContext] = None
         self.login: Optional[Login] = None
         self.client_settings: dict[str, object] = {}
+        self.client_port: Optional[int] = None  # If librdkafka is to use another listener.
         self.env: dict[str, str] = {}
         self.arguments: list[str] = []
         # ODRADEK_TEST_KAFKA=1 tries a test on Kafka, to show that it expects the right thing.
@@ -64,6 +65,10 @@ class Broker(Process):
     @property
     def address(self) -> str:
         return f"{self.host}:{self.port}"
+
+    @property
+    def client_address(self) -> str:
+        return f"{self.host}:{self.client_port or self.port}"
 
     def add_listener(self, name: str, protocol: str = "PLAINTEXT") -> int:
         """Adds a listener that brokers do not use, and returns its port."""

@@ -266,7 +266,7 @@ class Cluster:
 
     @property
     def bootstrap(self) -> str:
-        return ",".join(broker.address for broker in self.live)
+        return ",".join(broker.client_address for broker in self.live)
 
     @property
     def client_settings(self) -> dict[str, object]:

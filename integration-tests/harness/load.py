@@ -87,7 +87,7 @@ class Load:
         self.partitions = range(len(cluster.znodes.children(f"/brokers/topics/{topic}/partitions")))
         self._interval_s = interval_s
         self.logs: list[Log] = []  # As verify() found them.
-        self._bootstrap = ",".join(broker.address for broker in cluster.brokers)
+        self._bootstrap = ",".join(broker.client_address for broker in cluster.brokers)
         self._stop_writing = threading.Event()
         self._abandoned = threading.Event()
         # The latest acknowledged value's place in history.sent, by writer and partition.
