@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "metrics/routes.h"
 #include "os/linux/loop.h"
+#include "os/linux/memory.h"
 #include "os/linux/settings_file.h"
 #include "os/linux/supervisor.h"
 #include "os/note.h"
@@ -115,6 +116,7 @@ static int run(const struct command_line *arguments)
         config_free(config);
         return EXIT_FAILURE;
     }
+    config->available_memory_bytes = memory_available_bytes();
     process.os->note_level = config->odradek_log_level;
     note_info(process.os, "Odradek " ODRADEK_VERSION " is starting");
     config_note_remarks(config, process.os);

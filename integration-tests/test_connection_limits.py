@@ -1,10 +1,14 @@
 """The limits that keep one client from using up a broker."""
 
+import struct
+import time
 from contextlib import ExitStack
 
 from harness import Connection, Error, apis, wait_until
 from harness.connection import one_partition
+from harness.metrics import refusals, with_metrics
 from harness.records import encode_batch
+from harness.settings import BROKER, alter
 
 OTHER_LOOPBACK = "127.0.0.2"
 
@@ -85,3 +89,48 @@ def test_writes_that_fill_the_memory_budget_do_not_stop_their_own_replication(ne
         offsets = [writer.receive_partition().base_offset for writer in writers * 4]
 
     assert sorted(offsets) == list(range(32))
+
+
+def test_an_address_may_have_a_limit_of_its_own_which_can_change(new_cluster, cleanup):
+    broker = new_cluster(1, {"max.connections.per.ip.overrides": f"{OTHER_LOOPBACK}:1"})[1]
+
+    def connect():
+        return cleanup.enter_context(Connection(broker.host, broker.port, source=OTHER_LOOPBACK))
+
+    assert is_served(connect())
+    assert connect().closed_by_broker()
+    with broker.connect() as admin:
+        raised = {"max.connections.per.ip.overrides": f"{OTHER_LOOPBACK}:5"}
+        assert not alter(admin, BROKER, broker.id, raised).error
+    wait_until(lambda: is_served(connect()), "the higher limit")
+
+
+def test_connections_beyond_a_listeners_rate_wait_their_turn(new_cluster, cleanup):
+    settings = {"listener.name.outside.max.connection.creation.rate": 5}
+    cluster = with_metrics(new_cluster(1, settings, start=False))
+    port = cluster[1].add_listener("OUTSIDE")
+    cluster.start()
+
+    began = time.monotonic()
+    burst = [cleanup.enter_context(Connection(cluster[1].host, port)) for _ in range(11)]
+
+    assert all(is_served(connection) for connection in burst)
+    assert time.monotonic() - began > 0.9
+    assert refusals(cluster[1], "connection_rate")
+
+
+def test_a_stranger_has_little_time_and_little_room(new_cluster):
+    settings = {"odradek.login.timeout.ms": 2000, "sasl.server.max.receive.size": 1000}
+    cluster = with_metrics(new_cluster(1, settings, start=False)).require_logins().start()
+    broker, topic = cluster[1], cluster.create_topic("t")
+
+    with broker.connect() as user, broker.connect_as_stranger() as dawdler:
+        assert user.produce(topic, encode_batch([bytes(5000)])).error == Error.NONE
+        with broker.connect_as_stranger() as stranger:
+            stranger.socket.sendall(struct.pack(">i", 1001))
+            assert stranger.closed_by_broker()
+        broker.wait_log("a frame of 1001 bytes, and sasl.server.max.receive.size is 1000")
+
+        assert is_served(dawdler) and dawdler.receive()
+        assert dawdler.closed_by_broker() and refusals(broker, "login_time")
+        assert is_served(user)

@@ -2,8 +2,6 @@
 
 import re
 import socket
-import urllib.error
-import urllib.request
 
 import pytest
 
@@ -11,37 +9,11 @@ from harness import Error, clients, free_port, wait_until
 from harness.apis import LIST_OFFSETS
 from harness.broker import BUILD, ROOT
 from harness.connection import one_partition, only_partition
+from harness.metrics import get, scrape, wait_metric, with_metrics
 from harness.ports import LOOPBACK
 from harness.transactions import TransactionalProducer
 
 PROMTOOL = BUILD / "promtool"
-
-
-def with_metrics(cluster):
-    for broker in cluster.brokers:
-        broker.settings["odradek.metrics.listener"] = f"{LOOPBACK}:{free_port()}"
-    return cluster
-
-
-def get(broker, path):
-    url = f"http://{broker.settings['odradek.metrics.listener']}{path}"
-    try:
-        reply = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60)
-    except urllib.error.HTTPError as error:
-        reply = error
-    with reply:
-        return reply.status, reply.read().decode()
-
-
-def scrape(broker):
-    """Values by series, without the common prefix."""
-    lines = [line for line in get(broker, "/metrics")[1].splitlines() if line[0] != "#"]
-    pairs = (line.removeprefix("odradek_").rsplit(" ", 1) for line in lines)
-    return {series: float(value) for series, value in pairs}
-
-
-def wait_metric(broker, series, value):
-    wait_until(lambda: scrape(broker).get(series) == value, f"{series} of {broker} to be {value}")
 
 
 @pytest.fixture

@@ -189,7 +189,7 @@ def test_every_honoured_setting_is_read_by_the_broker():
         path
         for path in (ROOT / "broker").rglob("*.c")
         if not path.stem.endswith(("_test", "_testing"))
-        and (path.parent != folder or path.name == "topic_config.c")
+        and (path.parent != folder or path.stem in ("topic_config", "budget", "connection_limits"))
     ]
     code = "".join(path.read_text() for path in users)
     read = set(re.findall(r"(?:->|\.)(\w+)\b(?! = )", code))

@@ -19,6 +19,7 @@ enum {
 
 struct check {
     const struct admit_rules *rules;
+    struct admit_allowance *allowance;
     struct arena *arena;
     struct admission result;
     struct batch_header first;
@@ -43,10 +44,31 @@ static bool needs_rebuilding(const struct batch_header *header, const struct adm
     return header->magic < BATCH_MAGIC || stored_codec(header, rules) != header->codec;
 }
 
-static size_t expansion_limit(const struct admit_rules *rules)
+static size_t expansion_limit(const struct check *c)
 {
-    int64_t limit = (int64_t)rules->max_message_bytes * EXPANSION_FACTOR;
-    return (size_t)min_i64(max_i64(limit, EXPANSION_FLOOR_BYTES), EXPANSION_CEILING_BYTES);
+    int64_t scaled = (int64_t)c->rules->max_message_bytes * EXPANSION_FACTOR;
+    size_t limit = (size_t)min_i64(max_i64(scaled, EXPANSION_FLOOR_BYTES), EXPANSION_CEILING_BYTES);
+    /* Rebuilding holds all of a batch's records at once, and so will compaction. */
+    if (c->builder || c->rules->keys_required)
+        limit = min_size(limit, c->allowance->held_bytes);
+    return limit;
+}
+
+/* Twice the floor, as a batch that is rebuilt may be read twice. */
+struct admit_allowance admit_allowance_for(size_t records_bytes, size_t held_bytes)
+{
+    return (struct admit_allowance){
+        .expansion_bytes = 2 * (size_t)EXPANSION_FLOOR_BYTES + records_bytes * EXPANSION_FACTOR,
+        .kept_bytes = held_bytes + records_bytes,
+        .held_bytes = held_bytes,
+    };
+}
+
+bool admit_expands(struct slice records, const struct admit_rules *rules)
+{
+    struct batch_header header;
+    return batch_peek(records, &header) == BATCH_WHOLE &&
+           (header.codec != CODEC_NONE || needs_rebuilding(&header, rules));
 }
 
 size_t admit_effort(struct slice records, const struct admit_rules *rules)
@@ -186,15 +208,25 @@ static void check_record(struct check *c, const struct record *record)
                                record->timestamp < rules->now_ms ? "before" : "after"));
 }
 
+static bool refuse_expansion(struct check *c)
+{
+    c->result.expands_too_far = true;
+    c->result.error = KAFKA_MESSAGE_TOO_LARGE;
+    c->result.message = SLICE("The records are too large once decompressed. Send smaller batches, "
+                              "or raise max.message.bytes and odradek.memory.budget.bytes.");
+    return false;
+}
+
 static bool refuse_unreadable(struct check *c, enum records_status status)
 {
     static const enum kafka_error errors[] = {
         [RECORDS_MALFORMED] = KAFKA_INVALID_RECORD,
         [RECORDS_BAD_CRC] = KAFKA_CORRUPT_MESSAGE,
         [RECORDS_UNDECODABLE] = KAFKA_UNKNOWN_SERVER_ERROR,
-        [RECORDS_TOO_LARGE] = KAFKA_MESSAGE_TOO_LARGE,
     };
     c->result.faults_count = 0;
+    if (status == RECORDS_TOO_LARGE)
+        return refuse_expansion(c);
     return REFUSE(c, errors[status], "The batch is refused: %s.", records_status_text(status));
 }
 
@@ -202,14 +234,15 @@ static bool refuse_unreadable(struct check *c, enum records_status status)
 static bool add_within_limit(struct check *c, const struct record *record)
 {
     batch_builder_add(c->builder, record);
-    return batch_builder_size(c->builder) <= expansion_limit(c->rules);
+    return batch_builder_size(c->builder) <= expansion_limit(c);
 }
 
 static bool read_records(struct check *c, struct slice batch)
 {
     struct record_reader reader;
     struct record record;
-    record_reader_open(&reader, batch, expansion_limit(c->rules));
+    size_t allowed = min_size(expansion_limit(c), c->allowance->expansion_bytes);
+    record_reader_open_within(&reader, batch, allowed, c->allowance->held_bytes);
     /* A producer's claim of LogAppendTime is dropped, so the records' own timestamps count. */
     reader.header.log_append_time = false;
     while (c->result.faults_count < MAX_FAULTS && record_reader_next(&reader, &record)) {
@@ -221,6 +254,7 @@ static bool read_records(struct check *c, struct slice batch)
         if (c->builder && !add_within_limit(c, &record))
             reader.status = RECORDS_TOO_LARGE;
     }
+    c->allowance->expansion_bytes -= allowed - reader.bytes_allowed;
     enum records_status status = record_reader_close(&reader);
     return status == RECORDS_OK || refuse_unreadable(c, status);
 }
@@ -294,16 +328,31 @@ static void keep_if_possible(struct check *c, char *batch, struct slice records)
                      "The records' offset deltas must count up from 0.");
 }
 
+static void check_and_convert(struct check *c, char *records, size_t len)
+{
+    struct slice whole = {records, len};
+    if (!check_framing(c, &whole))
+        return;
+    if (needs_rebuilding(&c->first, c->rules))
+        rebuild(c, whole);
+    else
+        keep_if_possible(c, records, whole);
+}
+
 struct admission admit_records(char *records, size_t len, const struct admit_rules *rules,
                                struct arena *arena)
 {
-    struct check c = {.rules = rules, .arena = arena};
-    struct slice whole = {records, len};
-    if (!check_framing(&c, &whole))
-        return c.result;
-    if (needs_rebuilding(&c.first, rules))
-        rebuild(&c, whole);
+    struct admit_allowance unlimited = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
+    struct admit_allowance *allowance = rules->allowance ? rules->allowance : &unlimited;
+    struct check c = {.rules = rules, .allowance = allowance, .arena = arena};
+    size_t arena_bytes = arena->heap_bytes;
+    if (allowance->kept_bytes && allowance->expansion_bytes)
+        check_and_convert(&c, records, len);
     else
-        keep_if_possible(&c, records, whole);
+        refuse_expansion(&c);
+
+    size_t kept =
+        arena->heap_bytes - arena_bytes + (c.result.batch.owner ? c.result.batch.size : 0);
+    allowance->kept_bytes -= min_size(kept, allowance->kept_bytes);
     return c.result;
 }

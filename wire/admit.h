@@ -4,6 +4,15 @@
 #include "wire/batch.h"
 #include "wire/errors.h"
 
+/* What the batches of one request may use up between them. */
+struct admit_allowance {
+    size_t expansion_bytes; /* To decompress, which bounds the time. */
+    size_t kept_bytes;      /* Of rebuilt batches and of messages. */
+    size_t held_bytes;      /* Decompressed at one moment. It is not used up. */
+};
+
+struct admit_allowance admit_allowance_for(size_t records_bytes, size_t held_bytes);
+
 struct admit_rules {
     int16_t produce_version;
     int32_t max_message_bytes;
@@ -14,7 +23,8 @@ struct admit_rules {
     int64_t now_ms;
     int64_t timestamp_before_max_ms;
     int64_t timestamp_after_max_ms;
-    bool keys_required; /* The topic is compacted. */
+    bool keys_required;                /* The topic is compacted. */
+    struct admit_allowance *allowance; /* NULL if only the batch's own limits apply. */
 };
 
 struct record_fault {
@@ -25,6 +35,7 @@ struct record_fault {
 struct admission {
     enum kafka_error error;
     struct slice message; /* Says what to change. */
+    bool expands_too_far;
     struct record_fault *faults;
     int32_t faults_count;
     /* On success, one batch of format 2, lacking only base offset and leader epoch. Its owner is
@@ -39,6 +50,9 @@ enum {
 /* How long admit_records() could take. A request whose efforts add up to ADMIT_SLOW_EFFORT belongs
  * on a worker. */
 size_t admit_effort(struct slice records, const struct admit_rules *rules);
+
+/* Whether it will decompress or rebuild them, which takes memory. */
+bool admit_expands(struct slice records, const struct admit_rules *rules);
 
 /* Messages come from arena. */
 struct admission admit_records(char *records, size_t len, const struct admit_rules *rules,

@@ -49,7 +49,16 @@ void *wire_new(const struct wire_type *type, struct arena *arena, size_t count);
 void *wire_decode(const struct wire_type *type, int16_t version, struct slice *input,
                   struct arena *arena, struct problem *problem);
 
+/* The same, unless its arrays have more elements between them than *elements_left, which is then
+ * left negative. */
+void *wire_decode_within(const struct wire_type *type, int16_t version, struct slice *input,
+                         struct arena *arena, int64_t *elements_left, struct problem *problem);
+
 /* Appends to out. Fields that the version lacks are left out; null where it is not allowed is
  * written as empty. */
 void wire_encode(const struct wire_type *type, int16_t version, const void *message,
                  struct chain *out);
+
+/* Gives up, leaving a part behind, once the memory of out is longer than max_len. */
+bool wire_encode_within(const struct wire_type *type, int16_t version, const void *message,
+                        struct chain *out, size_t max_len);

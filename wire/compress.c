@@ -28,15 +28,23 @@ size_t decompressed_size_bound(enum codec codec, struct slice input)
 struct decompressor *decompressor_new(enum codec codec, int8_t magic, struct slice input)
 {
     struct decompressor *decompressor = NEW(struct decompressor);
-    *decompressor = (struct decompressor){.ops = ops_of(codec), .input = input, .magic = magic};
+    *decompressor = (struct decompressor){
+        .ops = ops_of(codec), .input = input, .magic = magic, .max_held_bytes = SIZE_MAX};
     return decompressor;
+}
+
+void decompressor_limit(struct decompressor *decompressor, size_t max_held_bytes)
+{
+    decompressor->max_held_bytes = max_held_bytes;
 }
 
 enum decompress_result decompressor_read(struct decompressor *decompressor, struct buf *out)
 {
     if (!decompressor->ops)
         return DECOMPRESS_FAILED;
+    size_t before = out->len;
     enum decompress_result result = decompressor->ops->read(decompressor, out);
+    decompressor->produced_bytes += out->len - before;
     decompressor->started = true;
     return result;
 }

@@ -22,7 +22,11 @@ enum decompress_result {
     DECOMPRESS_MORE,
     DECOMPRESS_END,
     DECOMPRESS_FAILED,
+    DECOMPRESS_TOO_LARGE,
 };
+
+/* Neither a piece nor the history that the codec keeps may then exceed max_held_bytes. */
+void decompressor_limit(struct decompressor *decompressor, size_t max_held_bytes);
 
 /* Appends the next piece, which may be empty, to out. A piece is at most 64 KiB, or one snappy
  * block. Call it again only after DECOMPRESS_MORE. */

@@ -14,6 +14,7 @@ struct decoder {
     struct slice input;
     struct arena *arena;
     size_t memory_left;
+    int64_t *elements_left;
     int16_t version;
     bool flexible;
     const char *fault;
@@ -131,7 +132,8 @@ static bool decode_array(struct decoder *d, const struct wire_field *field, char
     if (count > FEW_ELEMENTS && (size_t)count * least_wire_size(d, field) > d->input.len)
         return fail(d, "has more elements than there are bytes left");
     size_t size = wire_value_size(field);
-    if ((size_t)count * size > d->memory_left)
+    *d->elements_left -= count;
+    if (*d->elements_left < 0 || (size_t)count * size > d->memory_left)
         return fail(d, "has too many elements");
     d->memory_left -= (size_t)count * size;
 
@@ -208,6 +210,13 @@ void *wire_new(const struct wire_type *type, struct arena *arena, size_t count)
 void *wire_decode(const struct wire_type *type, int16_t version, struct slice *input,
                   struct arena *arena, struct problem *problem)
 {
+    int64_t unlimited = INT64_MAX;
+    return wire_decode_within(type, version, input, arena, &unlimited, problem);
+}
+
+void *wire_decode_within(const struct wire_type *type, int16_t version, struct slice *input,
+                         struct arena *arena, int64_t *elements_left, struct problem *problem)
+{
     if (version < 0 || version > type->max_version) {
         problem_set(problem, "%s has no version %d, only 0 to %d", type->name, version,
                     type->max_version);
@@ -217,6 +226,7 @@ void *wire_decode(const struct wire_type *type, int16_t version, struct slice *i
         .input = input->data ? *input : SLICE(""),
         .arena = arena,
         .memory_left = MAX_DECODED_BYTES,
+        .elements_left = elements_left,
         .version = version,
         .flexible = version >= type->first_flexible_version,
     };

@@ -5,6 +5,7 @@
 struct encoder {
     struct chain *chain;
     struct buf *out;
+    size_t max_len;
     int16_t version;
     bool flexible;
 };
@@ -100,7 +101,7 @@ static void encode_array(const struct encoder *e, const struct wire_field *field
     size_t count = array.count < 0 ? 0 : (size_t)array.count;
     encode_length(e, field, sizeof(int32_t), array.count < 0, count);
     size_t size = wire_value_size(field);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && e->out->len <= e->max_len; i++)
         encode_value(e, field, array.items + i * size);
 }
 
@@ -168,10 +169,18 @@ static void encode_struct(const struct encoder *e, const struct wire_type *type,
     }
 }
 
+bool wire_encode_within(const struct wire_type *type, int16_t version, const void *message,
+                        struct chain *out, size_t max_len)
+{
+    INVARIANT(version >= 0 && version <= type->max_version);
+    struct encoder e = {out, &out->memory, max_len, version,
+                        version >= type->first_flexible_version};
+    encode_struct(&e, type, message);
+    return out->memory.len <= max_len;
+}
+
 void wire_encode(const struct wire_type *type, int16_t version, const void *message,
                  struct chain *out)
 {
-    INVARIANT(version >= 0 && version <= type->max_version);
-    struct encoder e = {out, &out->memory, version, version >= type->first_flexible_version};
-    encode_struct(&e, type, message);
+    (void)wire_encode_within(type, version, message, out, SIZE_MAX);
 }

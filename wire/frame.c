@@ -120,13 +120,22 @@ void frame_write_request(struct chain *out, const struct request_header *header,
     end_frame(out, mark);
 }
 
-void frame_write_response(struct chain *out, const struct wire_api *api, int16_t version,
-                          int32_t correlation_id, const void *body)
+bool frame_write_response_within(struct chain *out, const struct wire_api *api, int16_t version,
+                                 int32_t correlation_id, const void *body, size_t max_memory_bytes)
 {
     struct frame_mark mark = begin_frame(out);
     store_i32(buf_extend(&out->memory, sizeof correlation_id), correlation_id);
     if (response_has_tags(api, version))
         varint_append(&out->memory, 0);
-    wire_encode(api->response, version, body, out);
+    if (!wire_encode_within(api->response, version, body, out, mark.prefix_at + max_memory_bytes) ||
+        chain_len(out) - mark.chain_len > INT32_MAX)
+        return false;
     end_frame(out, mark);
+    return true;
+}
+
+void frame_write_response(struct chain *out, const struct wire_api *api, int16_t version,
+                          int32_t correlation_id, const void *body)
+{
+    INVARIANT(frame_write_response_within(out, api, version, correlation_id, body, INT32_MAX));
 }

@@ -23,3 +23,8 @@ bool frame_read_response_header(struct slice *frame, const struct wire_api *api,
 void frame_write_request(struct chain *out, const struct request_header *header, const void *body);
 void frame_write_response(struct chain *out, const struct wire_api *api, int16_t version,
                           int32_t correlation_id, const void *body);
+
+/* False if it would add more than max_memory_bytes to the memory of out, which must then not be
+ * sent. */
+bool frame_write_response_within(struct chain *out, const struct wire_api *api, int16_t version,
+                                 int32_t correlation_id, const void *body, size_t max_memory_bytes);

@@ -31,7 +31,8 @@ static void refill(struct record_reader *reader, size_t wanted)
         size_t gained = window->len - before;
         if (result == DECOMPRESS_FAILED)
             fail(reader, RECORDS_UNDECODABLE);
-        else if (gained > reader->bytes_allowed)
+        else if (result == DECOMPRESS_TOO_LARGE || gained > reader->bytes_allowed ||
+                 min_size(window->len, wanted) > reader->max_held_bytes)
             fail(reader, RECORDS_TOO_LARGE);
         else
             reader->bytes_allowed -= gained;
@@ -53,6 +54,7 @@ static inline bool has_unread(struct record_reader *reader, size_t wanted)
 static void start_decompressing(struct record_reader *reader, struct slice compressed)
 {
     reader->decompressor = decompressor_new(reader->header.codec, reader->header.magic, compressed);
+    decompressor_limit(reader->decompressor, reader->max_held_bytes);
     reader->unread = SLICE("");
 }
 
@@ -175,7 +177,13 @@ static bool next_record(struct record_reader *reader, struct record *record)
 
 void record_reader_open(struct record_reader *reader, struct slice batch, size_t max_bytes)
 {
-    *reader = (struct record_reader){.bytes_allowed = max_bytes};
+    record_reader_open_within(reader, batch, max_bytes, max_bytes);
+}
+
+void record_reader_open_within(struct record_reader *reader, struct slice batch, size_t max_bytes,
+                               size_t max_held_bytes)
+{
+    *reader = (struct record_reader){.bytes_allowed = max_bytes, .max_held_bytes = max_held_bytes};
     struct batch_header *header = &reader->header;
     if (batch_peek(batch, header) != BATCH_WHOLE) {
         fail(reader, RECORDS_MALFORMED);

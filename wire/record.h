@@ -39,18 +39,23 @@ enum {
 struct record_reader {
     struct batch_header header;
     enum records_status status;
+    size_t bytes_allowed; /* What is left of max_bytes. */
     /* The rest is private. */
     struct slice unread;
     int32_t records_left;
     int64_t legacy_offset_shift;
     struct decompressor *decompressor;
     struct buf window;
-    size_t bytes_allowed;
+    size_t max_held_bytes;
 };
 
 /* batch starts with a whole batch, whose CRC the caller checks. Reading fails if its records
  * decompress to more than max_bytes. */
 void record_reader_open(struct record_reader *reader, struct slice batch, size_t max_bytes);
+
+/* Fails also if it would have to keep more than max_held_bytes of them in memory at once. */
+void record_reader_open_within(struct record_reader *reader, struct slice batch, size_t max_bytes,
+                               size_t max_held_bytes);
 
 /* False at the end and on a fault. */
 bool record_reader_next(struct record_reader *reader, struct record *record);

@@ -104,7 +104,7 @@ static void reply(void *arg)
     struct request *request = inquiry->request;
     const struct describe_configs_request *in = request->body;
     struct describe_configs_response *out = request->response;
-    for (int32_t i = 0; i < in->resources_count; i++) {
+    for (int32_t i = 0; i < in->resources_count && !arena_is_full(&request->arena); i++) {
         struct describe_configs_response_result *result = &out->results[i];
         if (result->error_code)
             continue;

@@ -1,12 +1,13 @@
 #include "api/dispatcher.h"
 
+#include "api/codec_lane.h"
 #include "api/login_gate.h"
+#include "api/request_memory.h"
 #include "api/table.h"
-#include "config/config.h"
+#include "config/budget.h"
 #include "wire/frame.h"
 
 enum {
-    DEFAULT_BUDGET_BYTES = 128 * 1024 * 1024,
     PIPELINED_REQUEST_LIMIT = 1024,
     /* A request that waits must not pin the shared landing buffer for so few bytes. */
     COPIED_FRAME_BYTES = 64 * 1024,
@@ -18,7 +19,7 @@ struct dispatcher {
     size_t requests;
     size_t produce_bytes; /* Of those under way. */
     struct list over_budget;
-    uint64_t clients_served;
+    struct codec_lane codec_lane;
     struct map newest_connections; /* Of brokers, by client id. */
     struct histogram latency[API_KEY_LIMIT];
 };
@@ -31,7 +32,6 @@ struct newest_connection {
 struct client {
     struct dispatcher *dispatcher;
     struct connection *connection;
-    uint64_t number;      /* Rises in the order of accepting. */
     struct list requests; /* Oldest first. */
     size_t request_count;
     struct list over_budget_link;
@@ -46,19 +46,37 @@ struct request_block {
 
 static bool is_over_budget(const struct dispatcher *dispatcher)
 {
-    int64_t budget = dispatcher->broker->config->queued_max_request_bytes;
-    return dispatcher->produce_bytes >= (budget > 0 ? (size_t)budget : DEFAULT_BUDGET_BYTES);
+    return dispatcher->produce_bytes >= budget_produce_bytes(dispatcher->broker->config);
+}
+
+/* A Produce waits for the brokers; any other request, as long as its client likes. */
+static void charge(struct request *request, size_t bytes)
+{
+    request->charged_bytes = bytes;
+    traffic_charge(&request->broker->net.traffic, bytes);
+    if (request->api->key == API_PRODUCE)
+        request->broker->dispatcher->produce_bytes += bytes;
+    else
+        request->client->connection->account.parked_bytes = bytes;
+}
+
+static void refund(struct request *request)
+{
+    struct dispatcher *dispatcher = request->broker->dispatcher;
+    traffic_refund(&request->broker->net.traffic, request->charged_bytes);
+    if (request->api->key == API_PRODUCE)
+        dispatcher->produce_bytes -= request->charged_bytes;
+    else if (request->client)
+        request->client->connection->account.parked_bytes = 0;
+    while (!list_empty(&dispatcher->over_budget) && !is_over_budget(dispatcher))
+        connection_resume(
+            LIST_POP(&dispatcher->over_budget, struct client, over_budget_link)->connection);
 }
 
 static void request_free(struct request *request)
 {
-    struct dispatcher *dispatcher = request->broker->dispatcher;
-    dispatcher->requests--;
-    dispatcher->produce_bytes -= request->budgeted_bytes;
-    while (!list_empty(&dispatcher->over_budget) && !is_over_budget(dispatcher))
-        connection_resume(
-            LIST_POP(&dispatcher->over_budget, struct client, over_budget_link)->connection);
-
+    request->broker->dispatcher->requests--;
+    refund(request);
     if (request->client)
         request->client->request_count--;
     list_remove(&request->link);
@@ -96,10 +114,8 @@ void request_reply(struct request *request)
     struct client *client = request->client;
     if (client) {
         bool is_oldest = request == LIST_FIRST_ITEM(&client->requests, struct request, link);
-        frame_write_response(is_oldest ? connection_output(client->connection)
-                                       : &request->early_reply,
-                             wire_api_find(request->api->key), request->version,
-                             request->correlation_id, request->response);
+        request_encode(request, client->connection,
+                       is_oldest ? connection_output(client->connection) : &request->early_reply);
     }
     request_drop(request);
 }
@@ -144,9 +160,9 @@ bool request_is_superseded(struct request *request)
         memcpy(newest->client_id, id.data, id.len);
         map_add(all, (struct slice){newest->client_id, id.len}, newest);
     }
-    if (request->client->number < newest->client_number)
+    if (request->client->connection->number < newest->client_number)
         return true;
-    newest->client_number = request->client->number;
+    newest->client_number = request->client->connection->number;
     return false;
 }
 
@@ -227,27 +243,19 @@ static void start_request(struct client *client, const struct api *api,
                           struct slice body)
 {
     struct request *request = request_new(client, api, header);
-    if (api->key == API_PRODUCE) {
-        request->budgeted_bytes = body.len;
-        client->dispatcher->produce_bytes += body.len;
-    }
     if (api->key == API_PRODUCE || body.len > COPIED_FRAME_BYTES) {
         request->frame = blob_ref(owner);
     } else {
         body = arena_copy(&request->arena, body);
         request->client_id = arena_copy(&request->arena, header->client_id);
     }
-
-    const struct wire_api *schema = wire_api_find(api->key);
-    struct problem problem;
-    request->body =
-        wire_decode(schema->request, request->version, &body, &request->arena, &problem);
-    if (!request->body) {
-        connection_reject(client->connection, "its %s", problem.text);
+    size_t bytes;
+    if (!request_decode(request, client->connection, body, &bytes)) {
         request_drop(request);
         return;
     }
-    request->response = wire_new(schema->response, &request->arena, 1);
+    charge(request, sizeof(struct request_block) + bytes);
+    client->connection->is_broker |= slice_starts_with(header->client_id, SLICE("broker-"));
     if (!request->asker.authorizer || api->guard(request))
         api->handle(request->broker, request);
 }
@@ -267,7 +275,9 @@ static bool on_frame(void *arg, struct frame frame)
                                               "the client speaks Kafka's protocol");
         return true;
     }
-    if (!may_start(client, header.api_key))
+    bool may = may_start(client, header.api_key);
+    client->connection->account.awaits_broker = !may && header.api_key == API_PRODUCE;
+    if (!may)
         return false;
     if (gate && !login_gate_admits(gate, header.api_key))
         return true;
@@ -300,7 +310,6 @@ void dispatcher_serve(void *arg, struct connection *connection)
     struct client *client = NEW(struct client);
     client->dispatcher = arg;
     client->connection = connection;
-    client->number = ++client->dispatcher->clients_served;
     list_init(&client->requests);
     client->login_gate = login_gate_new(client->dispatcher->broker, connection);
     connection->handler = (struct connection_handler){on_frame, on_close, client};
@@ -311,7 +320,13 @@ struct dispatcher *dispatcher_new(struct broker *broker)
     struct dispatcher *dispatcher = NEW(struct dispatcher);
     dispatcher->broker = broker;
     list_init(&dispatcher->over_budget);
+    codec_lane_init(&dispatcher->codec_lane);
     return dispatcher;
+}
+
+struct codec_lane *dispatcher_codec_lane(struct dispatcher *dispatcher)
+{
+    return &dispatcher->codec_lane;
 }
 
 const struct histogram *dispatcher_latency(const struct dispatcher *dispatcher, int16_t api_key)

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "api/handlers.h"
+#include "config/budget.h"
 #include "wire/downconvert.h"
 
 enum {
@@ -244,6 +245,8 @@ void handle_fetch(struct broker *broker, struct request *request)
     }
     fetch->session->urgent_events = urgent_events(fetch);
     int64_t limit = min_i64(broker->config->fetch_max_bytes, REPLY_LIMIT_BYTES);
+    if (fetch_version_magic(request->version) < BATCH_MAGIC) /* The reply is built in memory. */
+        limit = min_i64(limit, (int64_t)budget_expansion_bytes(broker->config) / 2);
     fetch->max_bytes = (size_t)max_i64(min_i64(in->max_bytes, limit), 0);
     fetch->min_bytes = min_size((size_t)max_i64(in->min_bytes, 0), max_size(fetch->max_bytes, 1));
     fetch->must_reply = in->max_wait_ms <= 0 ||

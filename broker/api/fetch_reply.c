@@ -1,3 +1,4 @@
+#include "api/codec_lane.h"
 #include "api/fetch.h"
 #include "api/redirect.h"
 #include "os/file.h"
@@ -184,7 +185,7 @@ void fetch_reply(struct fetch *fetch)
     struct request *request = fetch->request;
     if (fetch->found_bytes && request->client && !reader_is_follower(&fetch->reader) &&
         fetch_version_magic(request->version) < BATCH_MAGIC)
-        os_submit(request->broker->os, LANE_URGENT, convert_all, send_reply, fetch);
+        codec_lane_submit(request, convert_all, send_reply, fetch);
     else
         send_reply(fetch);
 }

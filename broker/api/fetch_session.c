@@ -1,13 +1,15 @@
 #include "api/fetch_session.h"
 
+#include "config/budget.h"
 #include "config/topic_name.h"
+#include "os/note.h"
 
 enum {
     FIRST_VERSION_BY_ID = 13,
     /* Kafka's age at which a session may be evicted. We drop it then, as it costs memory. */
     SESSION_IDLE_LIMIT_MS = 120 * 1000,
-    /* Clients choose what sessions hold. Past this they are served without one. */
-    CACHED_ENTRY_LIMIT = 500 * 1000,
+    /* With a long name, its place in a map and the allocator's header. */
+    ENTRY_BYTES = sizeof(struct fetch_entry) + 192,
     REST_MS = 200,
 };
 
@@ -196,13 +198,24 @@ static void evict_idle_sessions(void *arg)
         timer_start(&cache->sweep, SESSION_IDLE_LIMIT_MS / 2);
 }
 
+size_t fetch_sessions_bytes(const struct fetch_sessions *cache)
+{
+    return cache->entry_count * ENTRY_BYTES;
+}
+
+/* Past this, sessions end, and past half of it none begins. Followers may go beyond the share. */
+static size_t entry_limit(const struct fetch_sessions *cache, int32_t replica_id)
+{
+    size_t limit = budget_share(cache->config, SHARE_FETCH_SESSIONS) / ENTRY_BYTES;
+    return replica_id < 0 ? limit : 2 * (limit + (size_t)budget_partitions(cache->config));
+}
+
 /* A follower may take a consumer's slot, as every acks=all write depends on it. */
 static bool make_room(struct fetch_sessions *cache, int32_t replica_id)
 {
-    bool is_follower = replica_id >= 0;
     if ((int64_t)cache->by_id.count < cache->config->max_incremental_fetch_session_cache_slots)
-        return is_follower || cache->entry_count < CACHED_ENTRY_LIMIT;
-    if (!is_follower)
+        return cache->entry_count < entry_limit(cache, replica_id) / 2;
+    if (replica_id < 0)
         return false;
     LIST_EACH (session, &cache->by_recency, struct fetch_session, recency_link) {
         if (session->replica_id < 0 || (session->replica_id == replica_id && !session->on_news)) {
@@ -222,8 +235,12 @@ static struct fetch_session *open_session(struct fetch_sessions *cache, bool to_
     session->by_id = by_id;
     list_init(&session->dirty);
     list_init(&session->resting);
-    if (!to_keep || !make_room(cache, replica_id))
+    if (!to_keep)
         return session;
+    if (!make_room(cache, replica_id)) {
+        limit_count(cache->os, LIMIT_FETCH_SESSIONS);
+        return session;
+    }
 
     do
         session->id = (int32_t)os_random_below(cache->os, INT32_MAX) + 1;
@@ -243,7 +260,8 @@ static enum kafka_error check_incremental(struct fetch_session *session,
         return KAFKA_INVALID_FETCH_SESSION_EPOCH;
     if (session->by_id != by_id)
         return KAFKA_FETCH_SESSION_TOPIC_ID_ERROR;
-    if (session->replica_id < 0 && session->cache->entry_count > 2 * (size_t)CACHED_ENTRY_LIMIT) {
+    if (session->cache->entry_count > entry_limit(session->cache, session->replica_id)) {
+        limit_count(session->cache->os, LIMIT_FETCH_SESSIONS);
         evict(session);
         return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
     }

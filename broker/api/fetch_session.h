@@ -57,6 +57,8 @@ struct fetch_sessions *fetch_sessions_new(struct os *os, const struct broker_con
 /* No session may be in use. Accepts NULL. */
 void fetch_sessions_free(struct fetch_sessions *cache);
 
+size_t fetch_sessions_bytes(const struct fetch_sessions *cache);
+
 /* Finds or opens the request's session, and applies the changes that it lists. on_news is deferred
  * for each urgent event until fetch_session_release(). Returns NULL with the error. */
 struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,

@@ -26,6 +26,7 @@ static struct group_call *call_of(struct request *request)
         .request = request->body,
         .response = request->response,
         .arena = &request->arena,
+        .held_bytes = request->charged_bytes,
         .done = reply,
     };
     return &forwarded->call;

@@ -1,8 +1,11 @@
 /* Produce, in four steps: find each partition's rules, admit its records, append them, and wait
  * until they are as safe as acks demands. */
+#include "api/codec_lane.h"
 #include "api/handlers.h"
 #include "api/redirect.h"
+#include "config/budget.h"
 #include "config/topic_name.h"
+#include "os/note.h"
 #include "replica/commit.h"
 #include "replica/partition.h"
 #include "txn/verifier.h"
@@ -33,6 +36,8 @@ struct produce {
     size_t write_count;
     size_t unappended;
     size_t waiting;
+    struct admit_allowance allowance;
+    bool expands_too_far;
 };
 
 #define WRITES_EACH(write, produce)               \
@@ -128,6 +133,9 @@ static struct slice explain_append_error(const struct write *write, enum kafka_e
         return SLICE("The producer has an open transaction here, and the batch is not part of it.");
     case KAFKA_RECORD_LIST_TOO_LARGE:
         return SLICE("The batch is larger than the topic's segment.bytes. Send smaller batches.");
+    case KAFKA_POLICY_VIOLATION:
+        return SLICE("The broker has no memory for more producer ids. Keep and reuse producers, "
+                     "or raise odradek.memory.budget.bytes.");
     case KAFKA_STORAGE_ERROR:
         return SLICE("The leader's disk is full or has failed; its log says which.");
     default:
@@ -233,6 +241,11 @@ static void verify_and_append(struct write *write)
 
 static void append_all(struct produce *produce)
 {
+    if (produce->expands_too_far)
+        limit_refuse(produce->request->broker->os, LIMIT_DECOMPRESSED_SIZE,
+                     "refusing records from %s that are too large once decompressed; make it send "
+                     "smaller batches, or raise max.message.bytes and odradek.memory.budget.bytes",
+                     produce->request->client_host);
     produce->unappended = 1;
     WRITES_EACH (write, produce) {
         if (write->out->error_code)
@@ -266,6 +279,7 @@ static void admit_all(void *arg)
         struct admission admission = admit_records((char *)write->records.data, write->records.len,
                                                    &write->rules, &produce->request->arena);
         write->batch = admission.batch;
+        produce->expands_too_far |= admission.expands_too_far;
         if (admission.error)
             report_faults(write, &admission);
     }
@@ -364,22 +378,36 @@ static struct produce *list_writes(struct request *request)
     return produce;
 }
 
+static bool any_expands(const struct produce *produce)
+{
+    WRITES_EACH (write, produce)
+        if (!write->out->error_code && admit_expands(write->records, &write->rules))
+            return true;
+    return false;
+}
+
 void handle_produce(struct broker *broker, struct request *request)
 {
     struct produce *produce = list_writes(request);
-    size_t effort = 0;
+    size_t effort = 0, records_bytes = 0;
     bool is_denied = is_transaction_denied(produce);
     WRITES_EACH (write, produce) {
-        if (is_denied)
+        if (is_denied) {
             refuse(write, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED, SLICE(ACL_DENIED_TEXT));
-        else if (prepare(write))
+        } else if (prepare(write)) {
+            write->rules.allowance = &produce->allowance;
             effort += admit_effort(write->records, &write->rules);
+            records_bytes += write->records.len;
+        }
     }
+    produce->allowance = admit_allowance_for(records_bytes, budget_expansion_bytes(broker->config));
 
-    if (effort >= ADMIT_SLOW_EFFORT) {
+    if (effort < ADMIT_SLOW_EFFORT) {
+        admit_all(produce);
+        append_all(produce);
+    } else if (any_expands(produce)) {
+        codec_lane_submit(request, admit_all, append_after_worker, produce);
+    } else {
         os_submit(broker->os, LANE_URGENT, admit_all, append_after_worker, produce);
-        return;
     }
-    admit_all(produce);
-    append_all(produce);
 }

@@ -21,7 +21,7 @@ struct request {
 
     const void *body;   /* The API's struct NAME_request. */
     void *response;     /* Its struct NAME_response, with the defaults, for the handler to fill. */
-    struct arena arena; /* Freed with the request. */
+    struct arena arena; /* Freed with the request. If it ends up full, no reply is sent. */
     struct blob *frame; /* Holds the bytes of body, unless the arena does. */
 
     /* A handler that waits may set this. It runs when waiting has lost its point: the connection
@@ -35,7 +35,7 @@ struct request {
     struct list link;
     int32_t correlation_id;
     int64_t started_us;
-    size_t budgeted_bytes;
+    size_t charged_bytes; /* To the memory for traffic. */
     bool holds_up_next;
     bool finished;
     struct chain early_reply; /* Until the requests before it have theirs. */

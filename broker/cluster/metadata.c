@@ -36,6 +36,7 @@ static void unlink_topic_id(struct metadata *metadata, struct topic_metadata *to
 
 static void remove_topic(struct metadata *metadata, struct topic_metadata *topic)
 {
+    metadata->partition_count -= topic->known_partitions;
     unlink_topic_id(metadata, topic);
     map_remove(&metadata->topics, slice_from(topic->name));
     VEC_EACH (partition, &topic->partitions)
@@ -161,8 +162,10 @@ static void update_topic(struct metadata *metadata, const struct update_metadata
         topic->id = in->topic_id;
         map_add(&metadata->topics_by_id, SLICE_OF(topic->id), topic);
     }
+    metadata->partition_count -= topic->known_partitions;
     WIRE_EACH (partition, in, partition_states)
         update_partition(topic, partition);
+    metadata->partition_count += topic->known_partitions;
     if (!topic->known_partitions)
         remove_topic(metadata, topic);
 }

@@ -61,6 +61,7 @@ struct metadata {
     VEC(struct live_broker) brokers; /* By rising id. Empty until the first update. */
     struct map topics;               /* Name to struct topic_metadata. */
     struct map topics_by_id;
+    int64_t partition_count;
     struct list observers;
 };
 

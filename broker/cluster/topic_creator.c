@@ -3,7 +3,7 @@
 #include "cluster/metadata.h"
 #include "cluster/placement.h"
 #include "cluster/topic_writer.h"
-#include "config/config.h"
+#include "config/budget.h"
 #include "config/topic_name.h"
 #include "os/note.h"
 
@@ -148,6 +148,19 @@ static void start_writing(struct topic_creator *creator, struct slice topic, str
     overrides_free(&settings);
 }
 
+static bool has_room(struct topic_creator *creator, struct slice topic)
+{
+    int64_t coming = ((int64_t)creator->under_way.count + 1) * creator->config->num_partitions;
+    if (topic_name_is_internal(topic) ||
+        creator->metadata->partition_count + coming <= budget_partitions(creator->config))
+        return true;
+    limit_count(creator->os, LIMIT_PARTITIONS);
+    complain(creator, topic,
+             "The cluster has no room for more partitions. Delete some topics, or raise "
+             "odradek.max.partitions.");
+    return false;
+}
+
 enum kafka_error topic_creator_auto_create(struct topic_creator *creator, struct slice topic)
 {
     if (!topic_name_check(topic, NULL) || collides(creator->metadata, topic))
@@ -155,6 +168,8 @@ enum kafka_error topic_creator_auto_create(struct topic_creator *creator, struct
     if (!creator->metadata->brokers.count || map_get(&creator->under_way, topic) ||
         creator->under_way.count >= MAX_UNDER_WAY)
         return KAFKA_LEADER_NOT_AVAILABLE;
+    if (!has_room(creator, topic))
+        return KAFKA_POLICY_VIOLATION;
 
     struct arena arena = {0};
     struct zk_topic_node node = {.id = os_random_uuid(creator->os)};

@@ -41,7 +41,14 @@ struct broker_config {
     int64_t connections_max_idle_ms; /* Negative for never. */
     int32_t max_connections;
     int32_t max_connections_per_ip;
-    int64_t queued_max_request_bytes; /* Not positive for the broker's own budget. */
+    int32_t max_connection_creation_rate;
+    int32_t sasl_server_max_receive_size;
+    int64_t odradek_login_timeout_ms;
+    /* config/budget.h reads these four. */
+    int64_t queued_max_request_bytes;
+    int64_t odradek_memory_budget_bytes;
+    int64_t available_memory_bytes; /* No setting: 0 unless the world tells it. */
+    int32_t odradek_max_partitions;
     int32_t request_timeout_ms;
     bool ssl_allow_dn_changes;
     bool ssl_allow_san_changes;

@@ -5,6 +5,7 @@
 
 /* Each ends in a section without a title. */
 extern const struct setting_section broker_sections[];
+extern const struct setting_section limit_sections[];
 extern const struct setting_section sasl_sections[];
 extern const struct setting_section tls_sections[];
 extern const struct setting_section acl_sections[];

@@ -73,7 +73,7 @@ static enum kafka_error check_may_grow(const struct topic_view *topic,
 
 static enum kafka_error grow(struct topic_view *topic,
                              const struct create_partitions_request_topic *in, bool validate_only,
-                             struct problem *problem)
+                             int64_t *room, struct problem *problem)
 {
     enum kafka_error error = check_may_grow(topic, in, problem);
     if (error)
@@ -84,6 +84,8 @@ static enum kafka_error grow(struct topic_view *topic,
     error = in->assignments_count >= 0
                 ? grow_as_listed(topic, in, added, &arena, &growth, problem)
                 : grow_by_placement(topic, in->count, added, &arena, &growth, problem);
+    if (!error)
+        error = claim_partitions(topic->term, added, room, problem);
     if (!error && !validate_only) {
         for (size_t i = 0; i < added; i++)
             VEC_PUSH(&topic->growth, term_keep_assignment(topic->term, growth[i]));
@@ -109,6 +111,7 @@ void serve_create_partitions(struct term *term, struct pending_call *pending)
     struct create_partitions_response *response = pending->call.response;
     pending->reached = grown;
     pending->timeout_ms = request->timeout_ms;
+    int64_t room = term ? partition_room(term) : 0;
     struct mentions mentions = {0};
     WIRE_EACH (in, request, topics)
         mentions_add(&mentions, in->name);
@@ -128,7 +131,8 @@ void serve_create_partitions(struct term *term, struct pending_call *pending)
             goal_refuse(pending, &goal, KAFKA_INVALID_REQUEST, "Duplicate topic in request.");
         else if (!asker_may(pending->call.asker, ACL_ALTER, ACL_TOPIC, in->name))
             goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED, ACL_DENIED_TEXT);
-        else if ((error = grow(topic_find(term, in->name), in, request->validate_only, &problem)))
+        else if ((error = grow(topic_find(term, in->name), in, request->validate_only, &room,
+                               &problem)))
             goal_refuse(pending, &goal, error, "%s", problem.text);
         else if (!request->validate_only)
             VEC_PUSH(&pending->goals, goal);

@@ -72,9 +72,9 @@ static const char *find_collision(const struct term *term, struct slice name)
         if (topic_names_collide(name, topic->name))
             return topic->name.data;
     }
-    MAP_EACH (other, &term->topics_being_made, char) {
-        if (topic_names_collide(name, slice_from(other)))
-            return other;
+    MAP_EACH (other, &term->topics_being_made, struct topic_being_made) {
+        if (topic_names_collide(name, slice_from(other->name)))
+            return other->name;
     }
     return NULL;
 }
@@ -145,10 +145,20 @@ static bool created(struct term *term, struct pending_call *pending, struct goal
     return true;
 }
 
+static void start_writing(struct term *term, struct slice name, const struct zk_topic_node *node,
+                          const struct overrides *settings)
+{
+    struct topic_being_made *topic = xcalloc(1, sizeof *topic + name.len + 1);
+    topic->partition_count = node->partition_count;
+    memcpy(topic->name, name.data, name.len);
+    map_add(&term->topics_being_made, slice_from(topic->name), topic);
+    topic_write(term->scope, name, node, settings, topic_written, term);
+}
+
 /* Returns how many partitions it has placed. */
 static size_t create_topic(struct term *term, struct pending_call *pending,
                            const struct create_topics_request_topic *in, struct goal goal,
-                           struct create_topics_response_topic *out)
+                           struct create_topics_response_topic *out, int64_t *room)
 {
     const struct create_topics_request *request = pending->call.request;
     struct arena arena = {0};
@@ -156,16 +166,17 @@ static size_t create_topic(struct term *term, struct pending_call *pending,
     struct overrides settings = {0};
     struct problem problem;
     enum kafka_error error = plan_topic(term, in, &arena, &node, &settings, &problem);
+    if (!error)
+        error = claim_partitions(term, node.partition_count, room, &problem);
     if (error)
         goal_refuse(pending, &goal, error, "%s", problem.text);
     else if (!asker_could(pending->call.asker, ACL_DESCRIBE_CONFIGS, ACL_TOPIC, in->name))
         out->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
-    else if (pending->call.version >= 5)
+    else if (pending->call.version >= 5 && !arena_is_full(pending->call.arena))
         describe(term, &node, &settings, pending->call.arena, out);
     if (!error && !request->validate_only) {
         out->topic_id = node.id = os_random_uuid(term->os);
-        names_add(&term->topics_being_made, in->name);
-        topic_write(term->scope, in->name, &node, &settings, topic_written, term);
+        start_writing(term, in->name, &node, &settings);
         VEC_PUSH(&pending->goals, goal);
     }
     size_t placed = node.partitions ? node.partition_count : 0;
@@ -195,6 +206,7 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
     pending->conclude = forget_failures;
     pending->timeout_ms = request->timeout_ms;
     size_t placed = 0;
+    int64_t room = term ? partition_room(term) : 0;
     struct mentions mentions = {0};
     WIRE_EACH (in, request, topics)
         mentions_add(&mentions, in->name);
@@ -221,7 +233,7 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
                         "The request already has %zu partitions. Create this topic in another.",
                         placed);
         else
-            placed += create_topic(term, pending, in, goal, out);
+            placed += create_topic(term, pending, in, goal, out, &room);
         out++;
     }
     mentions_free(&mentions);

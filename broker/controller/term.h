@@ -146,7 +146,7 @@ struct term {
     bool listing_topics;
     size_t watch_bytes;
     bool watches_ran_out;
-    struct map topics_being_made; /* Names, to themselves. */
+    struct map topics_being_made; /* Names, to struct topic_being_made. */
     uint64_t partitions_made;
     struct map kept_ids;
     struct map eligible_nodes; /* The names found while loading. */

@@ -1,5 +1,9 @@
 #include "controller/topic_admin.h"
 
+#include <inttypes.h>
+
+#include "config/budget.h"
+
 #include "controller/partitions.h"
 
 enum {
@@ -82,4 +86,28 @@ void mentions_free(struct mentions *mentions)
 {
     names_free(&mentions->all);
     names_free(&mentions->repeated);
+}
+
+int64_t partition_room(const struct term *term)
+{
+    size_t count = 0;
+    MAP_EACH (topic, &term->topics, struct topic_view)
+        count += topic->partitions.count + topic->growth.count;
+    MAP_EACH (topic, &term->topics_being_made, struct topic_being_made)
+        count += topic->partition_count;
+    return budget_partitions(term->config) - (int64_t)count;
+}
+
+enum kafka_error claim_partitions(const struct term *term, size_t count, int64_t *room,
+                                  struct problem *problem)
+{
+    if ((int64_t)count <= *room) {
+        *room -= (int64_t)count;
+        return KAFKA_NONE;
+    }
+    limit_count(term->os, LIMIT_PARTITIONS);
+    return REFUSE(KAFKA_POLICY_VIOLATION, problem,
+                  "The cluster has room for %" PRId64 " more of its %" PRId64 " partitions. "
+                  "Delete some topics, or raise odradek.max.partitions.",
+                  max_i64(*room, 0), budget_partitions(term->config));
 }

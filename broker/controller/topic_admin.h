@@ -13,6 +13,17 @@ call_server serve_delete_topics;
 /* Sets the problem, and evaluates to error. */
 #define REFUSE(error, problem, ...) (problem_set(problem, __VA_ARGS__), (error))
 
+struct topic_being_made {
+    size_t partition_count;
+    char name[];
+};
+
+/* How many more partitions the cluster may have. Ask once for a request. */
+int64_t partition_room(const struct term *term);
+/* Takes them out of *room, if they fit. */
+enum kafka_error claim_partitions(const struct term *term, size_t count, int64_t *room,
+                                  struct problem *problem);
+
 struct placement placement_on_live_brokers(const struct term *term, struct arena *arena);
 /* Checks the last count assignments of a topic that is to have total partitions. */
 enum kafka_error check_listed_replicas(const struct assignment *assignments, size_t count,

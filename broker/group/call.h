@@ -12,6 +12,7 @@ struct group_call {
     const void *request; /* The API's struct NAME_request. */
     void *response;      /* Its struct NAME_response, which may point into a group. */
     struct arena *arena;
+    size_t held_bytes; /* What it costs while it waits. */
     /* Must be finished with the response when it returns, and must not start another call. */
     void (*done)(struct group_call *call);
     struct list link;

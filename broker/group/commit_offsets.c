@@ -3,6 +3,7 @@
 #include "group/commit_offsets.h"
 
 #include "cluster/metadata.h"
+#include "group/capacity.h"
 #include "group/java_text.h"
 #include "group/journal.h"
 #include "group/members.h"
@@ -126,6 +127,8 @@ void commit_offsets(struct groups *groups, struct group_call *call,
     struct group *group = group_reserve(shard, in->group_id);
     refusal = transaction ? rebalance_admit_transaction(&group->roster, in)
                           : members_admit_commit(group, in);
+    if (!refusal && !capacity_admits_commit(group, call, transaction != NULL))
+        refusal = KAFKA_POLICY_VIOLATION;
     if (refusal)
         finish(call, refusal, true);
     else

@@ -2,6 +2,7 @@
 #include "group/groups.h"
 
 #include "config/topic_name.h"
+#include "group/capacity.h"
 #include "group/journal.h"
 #include "group/members.h"
 #include "group/replay.h"
@@ -99,6 +100,7 @@ struct groups *groups_start(struct os *os, const struct broker_config *config,
     groups->metadata = metadata;
     groups->live_config = live_config;
     groups->zk = zk_scope_open(zk, (struct zk_observer){0});
+    capacity_init(groups);
     list_init(&groups->loads);
     list_init(&groups->discarded);
     task_init(&groups->free_discarded, os, free_discarded_slice, groups);

@@ -1,5 +1,6 @@
 #include "group/members.h"
 
+#include "group/capacity.h"
 #include "group/journal.h"
 #include "group/rebalance.h"
 #include "os/note.h"
@@ -141,12 +142,15 @@ void groups_join(struct groups *groups, struct group_call *call)
             error = KAFKA_INVALID_SESSION_TIMEOUT;
             step.advice = "its session.timeout.ms must lie between the broker's "
                           "group.min.session.timeout.ms and group.max.session.timeout.ms";
+        } else if (!capacity_admits_member(group, call, in->member_id)) {
+            error = KAFKA_GROUP_MAX_SIZE_REACHED;
         } else {
             rebalance_join(&step, call, os_random_uuid(groups->os));
         }
         if (step.advice)
-            note_info(groups->os, "group %.*s refuses client %.*s at %s: %s", SLICE_ARGS(group->id),
-                      SLICE_ARGS(call->client_id), call->client_host, step.advice);
+            note_sparingly(groups->os, NOTE_INFO, "group %.*s refuses client %.*s at %s: %s",
+                           SLICE_ARGS(group->id), SLICE_ARGS(call->client_id), call->client_host,
+                           step.advice);
         close_group(group, &step);
     }
     if (error) {
@@ -167,9 +171,13 @@ void groups_sync(struct groups *groups, struct group_call *call)
                           (!in->protocol_type.data || !in->protocol_name.data);
     struct group *group = lacks_protocol ? NULL : open_group(groups, in->group_id, &step, &error);
     if (group) {
-        rebalance_sync(&step, call);
+        bool fits = capacity_admits_member(group, call, in->member_id);
+        if (fits)
+            rebalance_sync(&step, call);
         close_group(group, &step);
-        return;
+        if (fits)
+            return;
+        error = KAFKA_POLICY_VIOLATION;
     }
     /* The rebalance that it belongs to died with the last coordinator. */
     out->error_code =

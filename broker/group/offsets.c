@@ -38,6 +38,7 @@ struct offset_slot *offsets_reserve(struct offsets *offsets, struct slice topic,
 
 static void clear_value(struct offset_slot *slot)
 {
+    slot->topic->metadata_bytes -= slot->value.metadata.len;
     if (slot->value.metadata.len)
         free((char *)slot->value.metadata.data);
     slot->value = (struct offset_commit_value){0};
@@ -77,6 +78,7 @@ void offset_slot_apply(struct offset_slot *slot, const struct offset_commit_valu
     slot->value = *value;
     /* Most are empty, and cost no allocation. */
     slot->value.metadata.data = value->metadata.len ? slice_dup(value->metadata) : "";
+    slot->topic->metadata_bytes += value->metadata.len;
 }
 
 const struct offset_commit_value *offset_value_copy(const struct offset_commit_value *value,

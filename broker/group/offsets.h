@@ -16,6 +16,7 @@ struct offset_slot {
 
 struct topic_offsets {
     struct map slots; /* By partition. Never empty. */
+    size_t metadata_bytes;
     struct slice name;
     char name_bytes[];
 };

@@ -5,6 +5,7 @@
 #include "group/groups.h"
 #include "group/offsets.h"
 #include "group/roster.h"
+#include "os/allotment.h"
 #include "replica/replicas.h"
 
 /* Long work goes on in slices of about 1 ms: this many records, offsets or groups. */
@@ -50,6 +51,7 @@ struct groups {
     struct live_config *live_config;
     struct zk_scope *zk;
     struct role_observer roles;
+    struct allotment allotment;
 
     struct map shards; /* By index. */
     struct list loads; /* Ready to read. They take turns, so that one buffer serves all. */

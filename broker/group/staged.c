@@ -52,6 +52,14 @@ void staged_end(struct shard *shard, int64_t producer_id, bool committed)
     stage_free(stage);
 }
 
+size_t staged_bytes(const struct shard *shard)
+{
+    size_t bytes = 0;
+    MAP_EACH (stage, &shard->stages, struct stage)
+        bytes += stage->arena.heap_bytes + stage->offsets.count * sizeof *stage->offsets.items;
+    return bytes;
+}
+
 void staged_forget(struct shard *shard)
 {
     MAP_EACH (stage, &shard->stages, struct stage)

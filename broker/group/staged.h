@@ -10,5 +10,7 @@ void staged_add(struct group *group, struct offset_slot *slot, int64_t producer_
 /* Applies or drops what the producer has staged. May free groups. */
 void staged_end(struct shard *shard, int64_t producer_id, bool committed);
 
+size_t staged_bytes(const struct shard *shard);
+
 /* The shard is lost. Does not touch its groups. */
 void staged_forget(struct shard *shard);

@@ -129,6 +129,8 @@ enum kafka_error log_append(struct log *log, struct batch batch, int32_t leader_
             producers_check(&log->state.producers, &header, batch_bytes(batch), origin, appended);
         if (error || appended->duplicate)
             return error;
+        if (origin == APPEND_FROM_CLIENT && !log_has_room_for_producer(log, header.producer_id))
+            return KAFKA_POLICY_VIOLATION;
     }
     if (!take_room(log, batch.size))
         return KAFKA_STORAGE_ERROR;

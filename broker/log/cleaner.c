@@ -1,6 +1,7 @@
 /* Chooses the log that most needs compaction, and sees one pass over it through. */
 #include <errno.h>
 
+#include "config/budget.h"
 #include "log/compaction.h"
 #include "log/folder.h"
 #include "log/internal.h"
@@ -92,7 +93,8 @@ static void plan(struct compaction *compaction, const struct log *log, size_t se
     struct os *os = log->store->os;
     *compaction = (struct compaction){
         .dirty_offset = max_i64(log->cleaned_offset, log->offsets.start),
-        .budget_bytes = log->store->config->log_cleaner_dedupe_buffer_size,
+        .budget_bytes = min_i64(log->store->config->log_cleaner_dedupe_buffer_size,
+                                (int64_t)budget_share(log->store->config, SHARE_CLEANER)),
         .seed = os_random(os),
         .now_ms = os->wall_ms,
         .delete_horizon_ms = add_saturating(os->wall_ms, log->config->delete_retention_ms),

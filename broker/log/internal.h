@@ -11,6 +11,7 @@
 #include "log/recover.h"
 #include "log/store.h"
 #include "log/tail.h"
+#include "os/allotment.h"
 #include "os/note.h"
 
 /* In order of priority. */
@@ -175,10 +176,17 @@ struct store {
     struct timer move_timer;
     struct pace move_pace;
     bool may_have_damage;
+    struct allotment producer_allotment;
 };
 
 #define DIR_EACH(dir, store) \
     for (struct log_dir *dir = (store)->dirs; dir < (store)->dirs + (store)->dir_count; dir++)
+
+/* capacity.c */
+
+void store_init_capacity(struct store *store);
+/* A refusal is counted and noted. */
+bool log_has_room_for_producer(struct log *log, int64_t producer_id);
 
 /* log.c */
 

@@ -61,7 +61,8 @@ static void init_dir(struct store *store, struct log_dir *dir, const char *path)
 }
 
 /* Before anything is created, a lock file included. What cannot be read fails again later. */
-static bool may_be_opened(struct os *os, const struct broker_config *config, struct problem *problem)
+static bool may_be_opened(struct os *os, const struct broker_config *config,
+                          struct problem *problem)
 {
     struct disk_identity identity = DISK_IDENTITY_UNKNOWN;
     struct findings findings = {0};
@@ -87,6 +88,7 @@ struct store *store_open(struct os *os, const struct broker_config *config,
         .identity = DISK_IDENTITY_UNKNOWN,
         .open_limit = (size_t)min_i64(max_i64(share, 1), MAX_OPEN_SEGMENTS),
     };
+    store_init_capacity(store);
     list_init(&store->open_segments);
     list_init(&store->retries);
     list_init(&store->moves);

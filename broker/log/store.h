@@ -42,6 +42,9 @@ struct log *store_next(struct store *store, size_t *cursor);
 /* A partition without a log may then have had one there, and must not start afresh unless new. */
 bool store_has_failed_dir(const struct store *store);
 
+/* What the logs remember of producers. */
+size_t store_producer_bytes(struct store *store);
+
 /* The log must not exist. log is NULL if err is set. */
 typedef void store_created_cb(void *arg, int err, struct log *log);
 void store_create(struct store *store, struct slice topic, int32_t partition, struct uuid topic_id,

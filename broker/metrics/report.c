@@ -116,6 +116,7 @@ void report_broker(struct page *page, const struct broker *broker)
     report_acls(page, broker->authorizer);
     report_controller(page, broker->controller);
     report_dirs(page, broker->store);
+    report_limits(page, broker);
     report_partitions(page, broker);
     report_groups(page, broker->groups);
 }

@@ -6,6 +6,7 @@
 
 void report_broker(struct page *page, const struct broker *broker);
 
-/* The parts of the above that grow with the cluster. */
+/* Parts of the above. */
 void report_partitions(struct page *page, const struct broker *broker);
 void report_groups(struct page *page, const struct groups *groups);
+void report_limits(struct page *page, const struct broker *broker);

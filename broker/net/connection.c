@@ -1,6 +1,7 @@
 #include "net/connection.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "config/config.h"
 #include "os/note.h"
@@ -14,21 +15,42 @@ enum {
     UNSENT_MEMORY_LIMIT_BYTES = 1024 * 1024
 };
 
+struct frame_limit {
+    int64_t bytes;
+    const char *setting;
+};
+
+static struct frame_limit frame_limit(const struct connection *connection)
+{
+    const struct broker_config *config = connection->config;
+    struct frame_limit limit = {config->socket_request_max_bytes, "socket.request.max.bytes"};
+    int64_t affordable = (int64_t)traffic_largest_frame(&connection->net->traffic);
+    if (affordable < limit.bytes)
+        limit = (struct frame_limit){affordable, "a sixteenth of odradek.memory.budget.bytes"};
+    if (config->sasl_server_max_receive_size < limit.bytes && !connection_is_logged_in(connection))
+        limit = (struct frame_limit){config->sasl_server_max_receive_size,
+                                     "sasl.server.max.receive.size"};
+    return limit;
+}
+
 static bool check_next_size(struct connection *connection)
 {
     int32_t size;
-    if (!inbox_next_size(&connection->inbox, &size) ||
-        (size >= 0 && size <= connection->max_frame_bytes))
+    if (!inbox_next_size(&connection->inbox, &size))
+        return true;
+    struct frame_limit limit = frame_limit(connection);
+    if (size >= 0 && size <= limit.bytes)
         return true;
 
+    limit_count(connection->net->os, LIMIT_REQUEST_SIZE);
     if (size >> 16 == TLS_HANDSHAKE_PREFIX)
         connection_reject(connection, "it began a TLS handshake on a plain listener; "
                                       "give the client security.protocol=PLAINTEXT");
     else
         connection_reject(connection,
-                          "it sent a frame of %d bytes, and socket.request.max.bytes is %d; "
+                          "it sent a frame of %d bytes, and %s is %" PRId64 "; "
                           "raise that, or check that the client speaks Kafka's protocol",
-                          size, connection->max_frame_bytes);
+                          size, limit.setting, limit.bytes);
     return false;
 }
 
@@ -36,6 +58,7 @@ static bool check_next_size(struct connection *connection)
 static bool takes_frames(const struct connection *connection)
 {
     return !connection->closing && !connection->refused_frame && !connection->output_stalled &&
+           !list_linked(&connection->account.line_link) &&
            connection->outbox.chain.memory.len < UNSENT_MEMORY_LIMIT_BYTES;
 }
 
@@ -43,13 +66,16 @@ static void offer_frames(struct connection *connection)
 {
     struct frame frame;
     while (takes_frames(connection) && check_next_size(connection) &&
-           inbox_peek(&connection->inbox, &frame)) {
+           inbox_peek(&connection->inbox, &frame) && traffic_may_start(connection)) {
+        if (list_linked(&connection->newcomer_link) && connection_is_logged_in(connection))
+            list_remove(&connection->newcomer_link);
         if (connection->handler.on_frame(connection->handler.arg, frame))
             inbox_drop(&connection->inbox, frame);
         else
             connection->refused_frame = true;
     }
     inbox_park(&connection->inbox);
+    traffic_settle(connection);
     if (connection->stream)
         stream_want(connection->stream, (takes_frames(connection) ? SOCKET_READABLE : 0) |
                                             (connection->output_stalled ? SOCKET_WRITABLE : 0));
@@ -59,8 +85,10 @@ static void service(void *arg)
 {
     struct connection *connection = arg;
     int err = -ECONNABORTED;
+    size_t unsent_bytes = outbox_unsent_memory(&connection->outbox);
     if (connection->stream)
         err = outbox_flush(&connection->outbox, connection->net, connection->stream);
+    connection->account.moved_bytes += unsent_bytes - outbox_unsent_memory(&connection->outbox);
     connection->output_stalled = err == -EAGAIN;
     connection->last_active_ms = connection->net->os->now_ms;
 
@@ -87,7 +115,7 @@ static void on_ready(void *arg, unsigned ready)
     ssize_t received = ready & SOCKET_BROKEN ? -ECONNRESET : -EAGAIN;
     struct frame waiting;
     if (takes_frames(connection) && !inbox_peek(&connection->inbox, &waiting))
-        received = inbox_receive(&connection->inbox, connection->net, connection->stream);
+        received = traffic_receive(connection);
     if (received <= 0 && received != -EAGAIN) {
         connection_destroy(connection);
         return;
@@ -97,14 +125,16 @@ static void on_ready(void *arg, unsigned ready)
 }
 
 struct connection *connection_new(struct net *net, struct stream *stream,
-                                  const struct listener_config *listener, int32_t max_frame_bytes)
+                                  const struct broker_config *config,
+                                  const struct listener_config *listener)
 {
     struct connection *connection = NEW(struct connection);
     connection->net = net;
     connection->stream = stream;
     connection->listener = listener;
-    connection->max_frame_bytes = max_frame_bytes;
-    connection->last_active_ms = net->os->now_ms;
+    connection->config = config;
+    connection->accepted_ms = connection->last_active_ms = net->os->now_ms;
+    traffic_join(connection);
     task_init(&connection->service, net->os, service, connection);
     stream_on_ready(stream, on_ready, connection);
     stream_want(stream, SOCKET_READABLE);
@@ -178,7 +208,7 @@ void connection_destroy(struct connection *connection)
     else if (connection->stream)
         stream_close(connection->stream);
     task_cancel(&connection->service);
-    list_remove(&connection->link);
+    traffic_leave(connection);
     inbox_free(&connection->inbox);
     outbox_free(&connection->outbox);
     free(connection->principal);

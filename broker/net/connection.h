@@ -3,6 +3,7 @@
 #include "net/inbox.h"
 #include "net/outbox.h"
 
+struct broker_config;
 struct listener_config;
 
 /* None of these runs inside a connection_ call, but for connection_destroy(). */
@@ -20,13 +21,22 @@ struct connection {
     char *principal;    /* NULL while it is anonymous. */
     bool has_logged_in; /* With SASL, at least once. */
     struct connection_handler handler;
-    int32_t max_frame_bytes;
-    struct client_host *host;
-    void (*release)(struct connection *connection); /* The server's, for when it closes. */
-    struct list link;
+    const struct broker_config *config;
+    uint64_t number; /* Rises in the order of accepting. */
+    int64_t accepted_ms;
     int64_t last_active_ms;
     bool reads_uncommitted; /* It has fetched past the high watermark, as a follower does. */
+    bool is_broker;         /* By its own account. It is the last to be closed to make room. */
 
+    /* The door's. */
+    struct client_host *host;
+    struct occupancy *listener_occupancy;
+    void (*release)(struct connection *connection); /* For when it closes. */
+    struct list link;
+    struct list host_link;
+    struct list newcomer_link; /* Until it has logged in and sent a request. */
+
+    struct traffic_account account;
     struct inbox inbox;
     struct outbox outbox;
     struct task service;
@@ -37,7 +47,8 @@ struct connection {
 
 /* Takes over stream. The caller sets handler and release before it returns to the loop. */
 struct connection *connection_new(struct net *net, struct stream *stream,
-                                  const struct listener_config *listener, int32_t max_frame_bytes);
+                                  const struct broker_config *config,
+                                  const struct listener_config *listener);
 
 /* Whom its requests act for, as in "User:alice", with a NUL behind it. Void after the next
  * connection_set_principal(), which copies. */

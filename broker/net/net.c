@@ -9,10 +9,12 @@ enum {
 void net_init(struct net *net, struct os *os)
 {
     *net = (struct net){.os = os};
+    traffic_init(&net->traffic, os);
 }
 
 void net_destroy(struct net *net)
 {
+    traffic_destroy(&net->traffic);
     blob_unref(net->landing);
     free(net->staging);
     buf_free(&net->sealed);

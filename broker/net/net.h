@@ -1,6 +1,7 @@
 /* What all of a broker's connections share, so that an idle one holds no buffer.
  * State thread only. */
 #pragma once
+#include "net/traffic.h"
 #include "os/os.h"
 #include "wire/base/blob.h"
 #include "wire/base/buf.h"
@@ -22,6 +23,8 @@ struct net {
     struct salted_password salted_password;
     struct problem refusal; /* Why the latest of those that failed with -EACCES did. */
     int64_t refusal_noted_ms;
+    struct traffic traffic;  /* Of accepted connections. */
+    const struct door *door; /* NULL unless a server is open. */
     /* Connections receive into this. Frames are views into it, and it is replaced when it is full
      * and some of them are still in use. */
     struct blob *landing;

@@ -18,6 +18,11 @@ struct outbox {
 /* Returns 0 once all is sent and released, -EAGAIN, or why the connection must close. */
 int outbox_flush(struct outbox *outbox, struct net *net, struct stream *stream);
 
+static inline size_t outbox_unsent_memory(const struct outbox *outbox)
+{
+    return outbox->chain.memory.len - outbox->sent.memory;
+}
+
 /* Whether a change to a file could still alter what the peer receives. */
 static inline bool outbox_depends_on_files(const struct outbox *outbox)
 {

@@ -2,27 +2,20 @@
 
 #include <errno.h>
 
-#include "config/config.h"
+#include "config/budget.h"
+#include "net/door.h"
 #include "os/note.h"
-#include "wire/base/map.h"
 
 enum {
     ACCEPTS_PER_TURN = 64,
     ACCEPT_RETRY_MS = 100,
-    COMPLAINT_INTERVAL_MS = 10 * 1000,
-    LONGEST_SWEEP_INTERVAL_MS = 30 * 1000,
 };
 
 struct listener {
     struct server *server;
     const struct listener_config *config;
     struct socket *socket;
-};
-
-struct client_host {
-    struct server *server;
-    char *address;
-    int32_t connections;
+    struct occupancy occupancy;
 };
 
 struct server {
@@ -31,23 +24,9 @@ struct server {
     VEC(struct listener *) listeners;
     server_accepted_cb *accepted;
     void *accepted_arg;
-
-    struct list connections;
-    int32_t connection_count;
-    struct map hosts;
+    struct door door;
     struct timer accept_again;
-    struct timer idle_sweep;
-    int64_t next_complaint_ms;
 };
-
-/* A flood of connections must not become a flood of notes. */
-static bool may_complain(struct server *server)
-{
-    if (server->net->os->now_ms < server->next_complaint_ms)
-        return false;
-    server->next_complaint_ms = server->net->os->now_ms + COMPLAINT_INTERVAL_MS;
-    return true;
-}
 
 static void resume_accepting(void *arg)
 {
@@ -62,103 +41,48 @@ static void pause_accepting(struct listener *listener)
     timer_start(&listener->server->accept_again, ACCEPT_RETRY_MS);
 }
 
-static void schedule_idle_sweep(struct server *server)
-{
-    int64_t idle_ms = server->config->connections_max_idle_ms;
-    if (idle_ms >= 0 && server->connection_count && !timer_running(&server->idle_sweep))
-        timer_start(&server->idle_sweep, min_i64(idle_ms / 4 + 1, LONGEST_SWEEP_INTERVAL_MS));
-}
-
-static void close_idle_connections(void *arg)
-{
-    struct server *server = arg;
-    int64_t now_ms = server->net->os->now_ms;
-    LIST_EACH (connection, &server->connections, struct connection, link)
-        if (now_ms - connection->last_active_ms > server->config->connections_max_idle_ms)
-            connection_destroy(connection);
-    schedule_idle_sweep(server);
-}
-
-static void release(struct connection *connection)
-{
-    struct client_host *host = connection->host;
-    host->server->connection_count--;
-    if (--host->connections)
-        return;
-    map_remove(&host->server->hosts, slice_from(host->address));
-    free(host->address);
-    free(host);
-}
-
 static void admit(struct listener *listener, struct socket *socket)
 {
     struct server *server = listener->server;
-    const char *address = socket_peer_host(socket);
-    struct client_host *host = map_get(&server->hosts, slice_from(address));
-    if ((host ? host->connections : 0) >= server->config->max_connections_per_ip) {
-        if (may_complain(server))
-            note_warn(server->net->os,
-                      "refusing a connection from %s, which has reached max.connections.per.ip=%d; "
-                      "close some of its clients, or raise that",
-                      address, server->config->max_connections_per_ip);
+    if (!door_allows_address(&server->door, socket_peer_host(socket))) {
         socket_close(socket);
         return;
     }
-    if (!host) {
-        host = NEW(struct client_host);
-        *host = (struct client_host){.server = server, .address = xstrdup(address)};
-        map_add(&server->hosts, slice_from(host->address), host);
-    }
-    host->connections++;
-    server->connection_count++;
-
     struct connection *connection =
         connection_new(server->net, stream_accept(server->net, socket, listener->config),
-                       listener->config, server->config->socket_request_max_bytes);
-    connection->host = host;
-    connection->release = release;
-    list_append(&server->connections, &connection->link);
+                       server->config, listener->config);
+    door_add(&server->door, &listener->occupancy, connection);
     server->accepted(server->accepted_arg, connection);
-    schedule_idle_sweep(server);
 }
 
-/* Clients must not shut the other brokers out, where those have a listener of their own. */
-static bool has_room(const struct listener *listener)
+/* Returns whether another may be waiting. */
+static bool accept_one(struct listener *listener)
 {
-    const struct server *server = listener->server;
-    return server->connection_count < server->config->max_connections ||
-           (server->listeners.count > 1 &&
-            strcmp(listener->config->name, server->config->inter_broker_listener_name) == 0);
+    struct socket *socket;
+    int err = socket_accept(listener->socket, &socket);
+    if (!err) {
+        admit(listener, socket);
+    } else if (err != -EAGAIN) {
+        limit_refuse(listener->server->net->os, LIMIT_CONNECTIONS,
+                     "cannot accept a connection on %s: %s%s", listener->config->name,
+                     os_error_text(err),
+                     err == -EMFILE ? "; raise the limit on open files (ulimit -n)" : "");
+        pause_accepting(listener);
+    }
+    return !err;
 }
 
 static void on_listener_ready(void *arg, UNUSED unsigned ready)
 {
     struct listener *listener = arg;
-    struct server *server = listener->server;
-    if (!has_room(listener)) {
-        if (may_complain(server))
-            note_warn(server->net->os,
-                      "new connections wait, as max.connections=%d are open; close some clients, "
-                      "or raise that",
-                      server->config->max_connections);
+    struct door *door = &listener->server->door;
+    if (!door_open_for(door, listener->config, &listener->occupancy)) {
         pause_accepting(listener);
         return;
     }
-    for (int i = 0; i < ACCEPTS_PER_TURN && has_room(listener); i++) {
-        struct socket *socket;
-        int err = socket_accept(listener->socket, &socket);
-        if (err == -EAGAIN)
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++)
+        if (!accept_one(listener) || !door_has_room(door, listener->config, &listener->occupancy))
             return;
-        if (err) {
-            if (may_complain(server))
-                note_warn(server->net->os, "cannot accept a connection on %s: %s%s",
-                          listener->config->name, os_error_text(err),
-                          err == -EMFILE ? "; raise the limit on open files (ulimit -n)" : "");
-            pause_accepting(listener);
-            return;
-        }
-        admit(listener, socket);
-    }
 }
 
 static const char *way_out_of_bind_error(int err)
@@ -208,9 +132,9 @@ struct server *server_open(struct net *net, struct broker_config *config, struct
     struct server *server = NEW(struct server);
     server->net = net;
     server->config = config;
-    list_init(&server->connections);
+    door_init(&server->door, net, config);
+    traffic_set_limit(&net->traffic, budget_share(config, SHARE_TRAFFIC));
     timer_init(&server->accept_again, net->os, resume_accepting, server);
-    timer_init(&server->idle_sweep, net->os, close_idle_connections, server);
     VEC_EACH (listener, &config->listeners) {
         if (!open_listener(server, listener, problem)) {
             server_close(server);
@@ -229,7 +153,7 @@ void server_accept(struct server *server, server_accepted_cb *accepted, void *ar
 
 void server_revoke_file_ranges(struct server *server, bool committed_too)
 {
-    LIST_EACH (connection, &server->connections, struct connection, link)
+    LIST_EACH (connection, &server->door.connections, struct connection, link)
         if ((committed_too || connection->reads_uncommitted) &&
             outbox_depends_on_files(&connection->outbox))
             connection_abort(connection);
@@ -239,15 +163,12 @@ void server_close(struct server *server)
 {
     if (!server)
         return;
+    door_destroy(&server->door);
     VEC_EACH (listener, &server->listeners) {
         socket_close((*listener)->socket);
         free(*listener);
     }
-    LIST_EACH (connection, &server->connections, struct connection, link)
-        connection_destroy(connection);
     timer_stop(&server->accept_again);
-    timer_stop(&server->idle_sweep);
     VEC_FREE(&server->listeners);
-    map_free(&server->hosts);
     free(server);
 }

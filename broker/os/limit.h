@@ -1,4 +1,4 @@
-/* The limits that clients can meet, and how often each has held one back. docs/security.md
+/* The limits that clients can meet, and how often each has held one back. docs/limits.md
  * describes them. */
 #pragma once
 

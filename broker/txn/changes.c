@@ -100,6 +100,11 @@ static void run(struct txn *txn, struct txn_call *call)
         txn_call_end(call, txn_shard_refusal(txn->shard, step.error));
         return;
     }
+    if (!txn_has_room_for(txn, &step.next)) {
+        free(step.next.partitions.items);
+        txn_call_end(call, txn_shard_refusal(txn->shard, KAFKA_POLICY_VIOLATION));
+        return;
+    }
     enum kafka_error error = txn_change(txn, step.next);
     if (error) {
         txn_call_end(call, error);

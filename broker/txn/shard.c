@@ -160,6 +160,7 @@ struct txns *txns_start(struct net *net, const struct broker_config *config,
     txns->metadata = metadata;
     txns->markers = markers_new(net, config, metadata, zk);
     list_init(&txns->loads);
+    txns_init_capacity(txns);
     txns_init_sweeps(txns);
     txns->roles = (struct role_observer){.on_role = on_role, .arg = txns};
     replicas_observe(replicas, &txns->roles);

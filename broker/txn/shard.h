@@ -5,6 +5,7 @@
  * client was told meanwhile. So memory never differs from what a load of the log would give. */
 #pragma once
 #include "config/config.h"
+#include "os/allotment.h"
 #include "replica/replicas.h"
 #include "replica/waiter.h"
 #include "txn/txns.h"
@@ -50,6 +51,7 @@ struct txns {
     struct map shards; /* By index. */
     struct list loads;
     struct markers *markers;
+    struct allotment allotment;
 
     struct timer abort_overdue;
     struct timer expire_idle;
@@ -75,6 +77,12 @@ static inline bool txn_is_changing(const struct txn *txn)
 {
     return list_linked(&txn->change_link);
 }
+
+/* txn/capacity.c */
+
+void txns_init_capacity(struct txns *txns);
+/* A refusal is counted and noted. */
+bool txn_has_room_for(const struct txn *txn, const struct txn_state *next);
 
 /* txn/changes.c */
 

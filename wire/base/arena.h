@@ -7,7 +7,13 @@ struct arena {
     size_t room;
     struct arena_block *blocks;
     size_t heap_bytes; /* Taken from the heap so far; what a cap is checked against. */
+    size_t cap_bytes;  /* 0 for none. It stops no allocation: ask arena_is_full(). */
 };
+
+static inline bool arena_is_full(const struct arena *arena)
+{
+    return arena->cap_bytes && arena->heap_bytes > arena->cap_bytes;
+}
 
 /* Starts on the caller's memory, aligned to 8, so that small uses never reach the heap. */
 void arena_init(struct arena *arena, void *first_block, size_t size);

@@ -45,6 +45,11 @@ static inline size_t chain_len(const struct chain *chain)
     return chain->memory.len + chain->file_bytes;
 }
 
+static inline size_t chain_heap_bytes(const struct chain *chain)
+{
+    return chain->memory.capacity + chain->splices.count * sizeof(struct chain_splice);
+}
+
 /* Takes a pin of its own. */
 void chain_add_range(struct chain *chain, struct file_range range);
 

@@ -11,6 +11,8 @@ struct decompressor {
     struct slice input; /* What is left. */
     int8_t magic;
     bool started;
+    size_t max_held_bytes;
+    size_t produced_bytes;
     void *state;
 };
 

@@ -32,15 +32,21 @@ static size_t snappy_size_bound(struct slice input)
     return input.len * MAX_SNAPPY_RATIO;
 }
 
-static bool read_block(struct slice block, struct buf *out)
+/* Takes size bytes off the input. */
+static enum decompress_result read_block(struct decompressor *d, size_t size, struct buf *out)
 {
+    struct slice block = {d->input.data, size};
     size_t len;
-    if (snappy_uncompressed_length(block.data, block.len, &len) != SNAPPY_OK ||
-        len > snappy_size_bound(block) ||
-        snappy_uncompress(block.data, block.len, buf_reserve(out, len), &len) != SNAPPY_OK)
-        return false;
+    if (size > d->input.len || snappy_uncompressed_length(block.data, size, &len) != SNAPPY_OK ||
+        len > snappy_size_bound(block))
+        return DECOMPRESS_FAILED;
+    if (len > d->max_held_bytes)
+        return DECOMPRESS_TOO_LARGE;
+    if (snappy_uncompress(block.data, size, buf_reserve(out, len), &len) != SNAPPY_OK)
+        return DECOMPRESS_FAILED;
     out->len += len;
-    return true;
+    d->input = slice_skip(d->input, size);
+    return d->input.len > 0 ? DECOMPRESS_MORE : DECOMPRESS_END;
 }
 
 static enum decompress_result snappy_read(struct decompressor *d, struct buf *out)
@@ -48,18 +54,15 @@ static enum decompress_result snappy_read(struct decompressor *d, struct buf *ou
     /* Streams may be concatenated. */
     if (d->input.len >= STREAM_HEADER.len && slice_starts_with(d->input, SLICE(STREAM_MAGIC))) {
         d->input = slice_skip(d->input, STREAM_HEADER.len);
-    } else if (!d->started) {
-        return read_block(d->input, out) ? DECOMPRESS_END : DECOMPRESS_FAILED;
-    } else {
-        if (d->input.len < sizeof(uint32_t))
-            return DECOMPRESS_FAILED;
-        size_t size = (uint32_t)load_i32(d->input.data);
-        d->input = slice_skip(d->input, sizeof(uint32_t));
-        if (size > d->input.len || !read_block((struct slice){d->input.data, size}, out))
-            return DECOMPRESS_FAILED;
-        d->input = slice_skip(d->input, size);
+        return d->input.len > 0 ? DECOMPRESS_MORE : DECOMPRESS_END;
     }
-    return d->input.len > 0 ? DECOMPRESS_MORE : DECOMPRESS_END;
+    if (!d->started)
+        return read_block(d, d->input.len, out);
+    if (d->input.len < sizeof(uint32_t))
+        return DECOMPRESS_FAILED;
+    size_t size = (uint32_t)load_i32(d->input.data);
+    d->input = slice_skip(d->input, sizeof(uint32_t));
+    return read_block(d, size, out);
 }
 
 const struct codec_ops snappy_ops = {snappy_stream_compress, snappy_size_bound, snappy_read, free};

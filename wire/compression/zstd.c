@@ -34,6 +34,9 @@ static enum decompress_result zstd_read(struct decompressor *d, struct buf *out)
     out->len += to.pos;
     if (expected == 0 && d->input.len == 0)
         return DECOMPRESS_END;
+    /* A frame may ask for a window of 128 MiB, which costs only as much as has been written. */
+    if (d->produced_bytes > d->max_held_bytes && ZSTD_sizeof_DCtx(d->state) > d->max_held_bytes)
+        return DECOMPRESS_TOO_LARGE;
     return from.pos || to.pos ? DECOMPRESS_MORE : DECOMPRESS_FAILED;
 }
 
