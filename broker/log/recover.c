@@ -61,7 +61,7 @@ static void load_epochs(struct walk *walk)
         walk->epochs_from = walk->synced_offset;
         if (walk->recovery->closed_ms < 0)
             epochs_cut_end(&walk->state->epochs, walk->epochs_from);
-    } else if (found) {
+    } else if (found && walk->epochs_text.len) { /* Kafka leaves it empty until it has an epoch. */
         io_remark(walk->io, NOTE_WARN, "%s is damaged, and is rebuilt from the log", path);
     }
 }

@@ -26,6 +26,12 @@ def assign_kinds(cluster: Cluster, jvm_ids: Iterable[int]) -> Cluster:
     return cluster
 
 
+def start_under(cluster: Cluster, controller_id: int) -> Cluster:
+    cluster[controller_id].start()
+    assert cluster.start().controller().id == controller_id
+    return cluster
+
+
 def start_as(cluster: Cluster, broker: Broker, jvm: bool, wait: bool = True) -> None:
     """Starts a broker that is down, on the same settings and data."""
     broker.jvm = jvm

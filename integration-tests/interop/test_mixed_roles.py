@@ -9,19 +9,13 @@ from harness.damage import cut_tail
 from harness.load import IDEMPOTENT_WRITER, Load
 from harness.records import Record, encode_batch
 from harness.settings import BROKER, TOPIC, alter, describe
-from harness.swapping import MIXED_SETTINGS, assign_kinds, start_as
+from harness.swapping import MIXED_SETTINGS, assign_kinds, start_as, start_under
 from harness.tool import Tool
 from harness.transactions import TransactionalProducer, read_committed
 from harness.versions import VERSIONS_BY_PROTOCOL, overhear_versions
 
 SETTINGS = {**MIXED_SETTINGS, "auto.leader.rebalance.enable": False}
 KAFKA, OURS, OUR_OTHER = 1, 2, 3
-
-
-def start_under(cluster, controller_id):
-    assign_kinds(cluster, [KAFKA])
-    cluster[controller_id].start()
-    assert cluster.start().controller().id == controller_id
 
 
 def check_status(cluster):
@@ -94,7 +88,7 @@ def fail_over(cluster):
 @pytest.mark.parametrize("controller_id", [KAFKA, OURS], ids=["kafka", "odradek"])
 def test_a_mixed_cluster_is_administered_and_fails_over(new_cluster, kafka_home, controller_id):
     cluster = new_cluster(3, SETTINGS, start=False)
-    start_under(cluster, controller_id)
+    start_under(assign_kinds(cluster, [KAFKA]), controller_id)
     cluster.create_topic("t", assignment=[[1, 2, 3], [2, 3, 1], [3, 1, 2]])
     cluster.create_topic("both", assignment=[[KAFKA, OURS], [OURS, KAFKA]])
 
@@ -111,7 +105,7 @@ def test_a_controller_that_loses_its_tail_and_returns_at_once_loses_nothing(
 ):
     """Kafka's controller is elected in the moment in which the broker could register again."""
     cluster = new_cluster(2, {**SETTINGS, "min.insync.replicas": 2}, start=False)
-    start_under(cluster, OURS)
+    start_under(assign_kinds(cluster, [KAFKA]), OURS)
     cluster.create_topic("t", assignment=[[OURS, KAFKA]])
     values = [b"%d" % number for number in range(10)]
     for value in values:
@@ -132,7 +126,7 @@ def test_a_controller_that_loses_its_tail_and_returns_at_once_loses_nothing(
 def test_both_kinds_send_the_same_versions(new_cluster, new_proxy, kafka_home, protocol):
     cluster = new_cluster(2, {**SETTINGS, "inter.broker.protocol.version": protocol}, start=False)
     heard = overhear_versions(cluster.brokers, new_proxy)
-    start_under(cluster, KAFKA)
+    start_under(assign_kinds(cluster, [KAFKA]), KAFKA)
     feature = cluster.znodes.json("/feature")
     cluster.create_topic("t", assignment=[[KAFKA, OURS], [OURS, KAFKA]])
 
@@ -146,3 +140,29 @@ def test_both_kinds_send_the_same_versions(new_cluster, new_proxy, kafka_home, p
 
     assert heard == VERSIONS_BY_PROTOCOL[protocol]
     assert feature == {"features": {}, "status": 1, "version": 1 if protocol == "2.8" else 2}
+
+
+@pytest.mark.slow
+def test_records_of_an_old_format_are_copied_as_they_are(new_cluster, kafka_home):
+    cluster = new_cluster(2, {**SETTINGS, "inter.broker.protocol.version": "2.8"}, start=False)
+    assign_kinds(cluster, [KAFKA])[KAFKA].start()
+    cluster.create_topic("t", assignment=[[KAFKA]])
+    values = []
+    for release in "0.9.0", "0.10.2", "2.8":
+        with cluster[KAFKA].connect() as connection:
+            assert not alter(connection, TOPIC, "t", {"message.format.version": release}).error
+        cluster[KAFKA].wait_log(f"Processing override .*topics/t .*version -> {release}")
+        for codec in "none", "gzip":
+            values += [f"{release} {codec} {number}".encode() for number in range(3)]
+            cluster.produce("t", values[-3:], settings={"compression.type": codec})
+    assert cluster[KAFKA].log_bytes("t")[16] == 0
+
+    cluster[OURS].start()
+    topics = one_partition("t", replicas=[KAFKA, OURS])
+    assert not only_partition(cluster.ask_controller(ALTER_REASSIGNMENTS, 0, topics=topics)).error
+    cluster.wait_isr("t", cluster.brokers)
+    cluster.wait_identical("t")
+    cluster[KAFKA].stop()
+
+    assert cluster.produce("t", ["ours"]) == [len(values)]
+    assert cluster.consume("t") == [*values, b"ours"]

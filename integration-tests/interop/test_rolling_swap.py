@@ -9,14 +9,18 @@ import pytest
 from bank import ledger
 from chaos.workload import Workload
 from harness import clients, wait_until
+from harness.acls import ACLS_ON
+from harness.logins import SCRAM_256
 from harness.process import Process
 from harness.swapping import MIXED_SETTINGS, assign_kinds, start_as
 from harness.tool import Tool
 
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
 SETTINGS = {
     **MIXED_SETTINGS,
-    # Small enough that every log rolls, and the compacted ones are cleaned, under each kind.
-    "log.segment.bytes": 16_000,
+    # Small enough that logs roll, and that the compacted ones are cleaned under each kind.
+    "log.segment.bytes": 100_000,
     "offsets.topic.segment.bytes": 4000,
     "transaction.state.log.segment.bytes": 4000,
     "log.cleaner.backoff.ms": 500,
@@ -36,11 +40,18 @@ class Updates:
 
     def __init__(self, cluster):
         self.cluster = cluster
-        cluster.create_topic(self.TOPIC, settings={"cleanup.policy": "compact"})
+        cluster.create_topic(
+            self.TOPIC, settings={"cleanup.policy": "compact", "segment.bytes": 16_000}
+        )
         self.sent = []
         self._stopping = threading.Event()
         self._errors = []
-        own = {"enable.idempotence": True, "message.timeout.ms": 0, **cluster.client_settings}
+        own = {
+            "enable.idempotence": True,
+            "message.timeout.ms": 0,
+            "batch.size": 4000,
+            **cluster.client_settings,
+        }
         self._producer = clients.producer(cluster.bootstrap, own)
         self._thread = threading.Thread(target=self._write)
         self._thread.start()
@@ -114,7 +125,6 @@ def swap_there_and_back(cluster, end):
         print(workload.summary())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "end, protocol", [("stop", "3.9"), ("kill", "3.9"), ("stop", "2.8"), ("kill", "3.3")]
 )
@@ -126,3 +136,10 @@ def test_a_cluster_is_swapped_there_and_back(new_cluster, kafka_home, end, proto
 
     assert "The replicas agree" in Tool(cluster).text("verify")
     verify_with_kafkas_tool(cluster, kafka_home, ["plain", ledger.TOPIC], 3 + ledger.PARTITIONS)
+
+
+def test_a_secured_cluster_is_swapped_there_and_back(new_cluster, kafka_home):
+    cluster = new_cluster(3, {**SETTINGS, **ACLS_ON}, start=False)
+    assign_kinds(cluster.secure().require_logins(mechanism=SCRAM_256), [1, 2, 3]).start()
+
+    swap_there_and_back(cluster, "stop")
