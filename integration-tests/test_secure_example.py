@@ -46,6 +46,7 @@ def test_the_example_serves_a_user_through_a_failover(new_cluster, tmp_path):
         example = settings_in(localized("server.properties", folder, port, broker.port))
         own = {key: broker.settings[key] for key in ("broker.id", "zookeeper.connect", "log.dirs")}
         broker.settings |= example | own
+        broker.env["KAFKA_ODRADEK_ZOOKEEPER_LOGIN"] = "kafka:secret"
         broker.tls = showing(folder, "user-admin.pem")
     victim, *others = cluster.start().create_topic_with_controller_at("orders", 0)
 

@@ -1,13 +1,11 @@
 """odradek status, watch, explain, verify and zk, while things go wrong."""
 
 import re
-from contextlib import closing
-from http.client import HTTPConnection
 
 import pytest
 
-from harness import free_port, wait_until
-from harness.tool import Running, Tool
+from harness import wait_until
+from harness.tool import Running, Tool, status_page
 
 
 def test_watch_tells_each_step_of_a_failover_in_order(cluster, tmp_path):
@@ -141,19 +139,6 @@ def test_a_broker_alone_leads_to_every_view(module_solo, topic):
 
     for view in ["explain", topic], ["topic", "describe", topic], ["zk", "get", "/cluster/id"]:
         assert by_broker.json(*view) == by_zookeeper.json(*view)
-
-
-def status_page(cluster, folder):
-    """The running command, and a function that gives the status and body of a path."""
-    port = free_port()
-
-    def get(path, host=f"localhost:{port}", method="GET"):
-        with closing(HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request(method, path, headers={"Host": host})
-            response = connection.getresponse()
-            return response.status, response.read().decode()
-
-    return Running(Tool(cluster), folder / "ui.log", "ui", "--listen", f"127.0.0.1:{port}"), get
 
 
 def test_the_status_page_only_reads_and_keeps_secrets(module_solo, topic, tmp_path):

@@ -5,6 +5,8 @@
 extern const struct command local_command, ready_command, check_command;
 extern const struct command status_command, watch_command, explain_command, verify_command;
 extern const struct command zk_tree_command, zk_ls_command, zk_get_command;
+extern const struct command zk_secure_command, zk_unsecure_command;
+extern const struct command user_list_command, user_set_command, user_delete_command;
 extern const struct command topic_create_command, topic_list_command, topic_describe_command;
 extern const struct command topic_alter_command, topic_delete_command;
 extern const struct command group_list_command, group_describe_command, group_reset_command;

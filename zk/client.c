@@ -149,8 +149,10 @@ static void fell_silent(void *arg)
 
 static struct zk_session_options session_options(const struct zk_client *client, void *arg)
 {
-    return (struct zk_session_options){
-        .servers = client->options.servers, .timeout_ms = client->options.timeout_ms, .arg = arg};
+    return (struct zk_session_options){.servers = client->options.servers,
+                                       .timeout_ms = client->options.timeout_ms,
+                                       .logins = client->options.access.logins,
+                                       .arg = arg};
 }
 
 static void open_session(void *arg)

@@ -158,11 +158,24 @@ void zk_read(struct zk_scope *scope, enum zk_read_kind kind, const char *path, b
     call->repeatable = true;
 }
 
+/* What lies above the chroot may be shared with other clusters, and stays open. */
+static enum zk_protection protection_for_new(const struct zk_client *client, const char *whole_path)
+{
+    size_t chroot_len = strlen(client->options.chroot);
+    if (!client->options.access.protects || strlen(whole_path) < chroot_len)
+        return ZK_OPEN;
+    return zk_protection_of(whole_path + chroot_len);
+}
+
 void zk_multi(struct zk_scope *scope, const struct zk_op *ops, size_t count, zk_cb *done, void *arg)
 {
     struct call *call = call_new(scope, done, arg);
     call->ops = zk_ops_copy(&call->arena, scope->client->options.chroot, ops, count);
     call->op_count = count;
+    for (struct zk_op *op = call->ops; op < call->ops + count; op++) {
+        if (op->kind == ZK_CREATE)
+            op->protection = protection_for_new(scope->client, op->path);
+    }
 }
 
 size_t zk_op_bytes(const struct zk_scope *scope, const struct zk_op *op)
@@ -175,6 +188,7 @@ static void ensure_level(struct zk_scope *scope, struct slice whole_path, zk_cb 
     struct call *call = call_new(scope, done, arg);
     call->ops = ARENA_NEW(&call->arena, struct zk_op, 1);
     *call->ops = (struct zk_op){ZK_CREATE, .path = arena_copy(&call->arena, whole_path).data};
+    call->ops->protection = protection_for_new(scope->client, call->ops->path);
     call->op_count = 1;
     call->repeatable = call->may_exist = true;
 }

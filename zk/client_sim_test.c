@@ -71,7 +71,7 @@ static struct bench *bench_new(const char *chroot, bool gated)
     bench->sim = sim_new(1);
     bench->zookeeper = zookeeper_new(bench->sim);
     bench->process = process_start(sim_add_host(bench->sim, "client"));
-    struct zk_client_options options = {"zookeeper:2181", chroot, TIMEOUT_MS, gated};
+    struct zk_client_options options = {"zookeeper:2181", chroot, TIMEOUT_MS, .gated = gated};
     bench->client = zk_client_new(process_enter(bench->process), &options);
     bench->first.scope = (gated ? zk_scope_open_gatekeeper
                                 : zk_scope_open)(bench->client, observer_of(&bench->first));

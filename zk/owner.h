@@ -1,6 +1,7 @@
 /* What only the owner of a ZooKeeper client does with it. State thread only. */
 #pragma once
 #include "os/histogram.h"
+#include "zk/access.h"
 #include "zk/client.h"
 
 /* The strings are borrowed. */
@@ -10,6 +11,7 @@ struct zk_client_options {
     int32_t timeout_ms;
     /* Keeps each new session from ordinary scopes until zk_client_admit(). */
     bool gated;
+    struct zk_access access;
 };
 
 struct zk_client *zk_client_new(struct os *os, const struct zk_client_options *options);

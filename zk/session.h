@@ -17,6 +17,7 @@ struct zk_session_options {
     const char *servers; /* host:port,host:port */
     int32_t timeout_ms;
     const struct zk_credentials *resume; /* NULL for a new session. */
+    const char *const *logins;           /* As in zk/access.h. Borrowed. */
     void (*on_event)(void *arg, enum zk_session_event event);
     /* Watches fire once, and outlast a reconnect. */
     void (*on_change)(void *arg, enum zk_change change, const char *path);

@@ -4,7 +4,7 @@
 enum {
     REQUEST_OVERHEAD_BYTES = 32,
     OP_OVERHEAD_BYTES = 24,
-    CREATE_OVERHEAD_BYTES = 48, /* With its access list. */
+    CREATE_OVERHEAD_BYTES = 64, /* With its access list. */
 };
 
 const char *zk_error_text(enum zk_error error)
@@ -65,7 +65,8 @@ bool zk_multi_valid(const struct zk_op *ops, size_t count)
 {
     size_t bytes = REQUEST_OVERHEAD_BYTES;
     for (size_t i = 0; i < count; i++) {
-        if (!path_valid(ops[i].path, ops[i].kind == ZK_CREATE && ops[i].sequential))
+        if (!path_valid(ops[i].path, ops[i].kind == ZK_CREATE && ops[i].sequential) ||
+            (ops[i].kind == ZK_PROTECT && count > 1))
             return false;
         bytes += zk_op_wire_bytes(&ops[i]);
     }

@@ -31,20 +31,29 @@ struct zk_stat {
     int32_t child_count;
 };
 
+/* A znode's access list. The owners are the logins of the session that set it. */
+enum zk_protection {
+    ZK_OPEN,     /* Strangers may change something. */
+    ZK_READABLE, /* They may only read. */
+    ZK_PRIVATE,
+};
+
 enum zk_op_kind {
     ZK_CREATE,
     ZK_SET,
     ZK_DELETE,
     ZK_CHECK,
+    ZK_PROTECT, /* ZooKeeper has this in no multi, so it must be the only op. */
 };
 
 struct zk_op {
     enum zk_op_kind kind;
     const char *path;
     struct slice data; /* The null slice stores null data. */
-    int32_t version;   /* For all but ZK_CREATE. */
+    int32_t version;   /* For all but ZK_CREATE and ZK_PROTECT. */
     bool ephemeral;
     bool sequential;
+    enum zk_protection protection; /* For those two. zk_multi() chooses that of a new znode. */
 };
 
 struct zk_op_result {
@@ -60,6 +69,7 @@ struct zk_result {
     struct slice data;
     const char *const *children; /* In no set order. */
     size_t child_count;
+    enum zk_protection protection;
     const struct zk_op_result *ops; /* Of a multi that succeeded, one for each op. */
     size_t failed_op;               /* Of a multi that the server refused. */
 };
@@ -71,7 +81,8 @@ enum zk_read_kind {
     ZK_GET,
     ZK_EXISTS, /* The only read that leaves a watch on an absent node. */
     ZK_CHILDREN,
-    ZK_SYNC, /* Later reads see all that the ensemble had committed. */
+    ZK_PROTECTION, /* It leaves no watch. */
+    ZK_SYNC,       /* Later reads see all that the ensemble had committed. */
 };
 
 enum zk_change {

@@ -127,13 +127,14 @@ static void parent_made(void *arg, const struct zk_result *result)
 static bool refuse_cluster(const struct membership_options *options, const char *own_id,
                            const char *found_id, struct problem *problem)
 {
-    return problem_set(problem,
-                "%s belongs to cluster %s, but ZooKeeper at %s%s holds %s%s. Either "
-                "zookeeper.connect names the wrong servers or chroot, or ZooKeeper has lost its "
-                "data and needs its dataDir and dataLogDir restored. Nothing was changed",
-                options->stored_in, own_id, options->config->zookeeper_servers,
-                options->config->zookeeper_chroot, found_id ? "cluster " : "no cluster",
-                found_id ? found_id : "");
+    return problem_set(
+        problem,
+        "%s belongs to cluster %s, but ZooKeeper at %s%s holds %s%s. Either "
+        "zookeeper.connect names the wrong servers or chroot, or ZooKeeper has lost its "
+        "data and needs its dataDir and dataLogDir restored. Nothing was changed",
+        options->stored_in, own_id, options->config->zookeeper_servers,
+        options->config->zookeeper_chroot, found_id ? "cluster " : "no cluster",
+        found_id ? found_id : "");
 }
 
 bool identity_fits_cluster(const struct membership_options *options, const char *found_id,
@@ -196,6 +197,10 @@ static void obstacles_found(void *arg, const struct findings *findings)
 {
     struct identity *identity = arg;
     struct problem problem;
+    VEC_EACH (finding, &findings->list) {
+        if (slice_is(slice_from(finding->setting), OPEN_ZNODES_SETTING))
+            note_warn(identity->os, "%s", finding->text);
+    }
     if (findings_allow_start(findings, &problem))
         check_cluster(identity);
     else

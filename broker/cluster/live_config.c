@@ -3,6 +3,7 @@
 #include "cluster/client_configs.h"
 #include "cluster/config_changes.h"
 #include "config/dynamic.h"
+#include "config/stored_passwords.h"
 #include "config/table.h"
 #include "config/topic_name.h"
 #include "config/topic_settings.h"
@@ -188,6 +189,32 @@ static void note_unused(struct live_config *live, enum config_layer layer, const
     }
 }
 
+static void passwords_renewed(void *arg, const struct zk_result *result)
+{
+    struct live_config *live = arg;
+    if (!result->error)
+        note_info(live->os,
+                  "encrypted the stored passwords anew; password.encoder.old.secret may go");
+    else if (result->error != ZK_ABANDONED)
+        note_warn(live->os,
+                  "cannot encrypt the stored passwords anew: %s; keep password.encoder.old.secret "
+                  "for another start",
+                  zk_error_text(result->error));
+}
+
+/* Their values stay the same, so nobody needs a notification. */
+static void renew_passwords(struct live_config *live, const struct zk_result *result,
+                            struct overrides *stored)
+{
+    if (!live->scope || !stored_passwords_renew(live->config, stored))
+        return;
+    struct arena arena = {0};
+    struct zk_op op = {ZK_SET, result->path, zk_config_encode(&arena, stored),
+                       .version = result->stat.version};
+    zk_multi(live->scope, &op, 1, passwords_renewed, live);
+    arena_free(&arena);
+}
+
 static void apply_layer(struct live_config *live, enum config_layer layer,
                         const struct zk_result *result)
 {
@@ -202,6 +229,8 @@ static void apply_layer(struct live_config *live, enum config_layer layer,
     else
         note_info(live->os, "applied the settings in %s", result->path);
     note_unused(live, layer, result->path, &stored);
+    if (layer == LAYER_BROKER)
+        renew_passwords(live, result, &stored);
     overrides_free(&stored);
     resolve_all(live);
 }

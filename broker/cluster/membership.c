@@ -159,7 +159,8 @@ struct membership *membership_start(struct os *os, const struct membership_optio
         .os = os,
         .options = *options,
         .zk_options = {config->zookeeper_servers, config->zookeeper_chroot,
-                       config->zookeeper_session_timeout_ms, .gated = true},
+                       config->zookeeper_session_timeout_ms, .gated = true,
+                       .access = {config->zookeeper_logins, config->zookeeper_set_acl}},
         .node = describe_broker(os, config),
         .epoch = -1,
     };

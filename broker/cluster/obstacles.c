@@ -3,6 +3,8 @@
 #include "config/dynamic.h"
 #include "config/table.h"
 #include "config/topic_settings.h"
+#include "zk/access.h"
+#include "zk/client_nodes.h"
 #include "zk/configs.h"
 #include "zk/controller_nodes.h"
 #include "zk/paths.h"
@@ -13,6 +15,7 @@ struct search {
     struct findings findings;
     size_t pending;
     bool cut_short;
+    bool found_open;
     obstacles_cb *done;
     void *arg;
 };
@@ -35,7 +38,8 @@ static void looked(void *arg, const struct zk_result *result)
     else if (result->error == ZK_NO_AUTH)
         findings_block(&search->findings,
                        "%s may not be read with this broker's ZooKeeper login. Give it the login "
-                       "of the other brokers.",
+                       "of the other brokers, in odradek.zookeeper.login. If Kafka has protected "
+                       "the znodes, open them first with zookeeper-security-migration.sh.",
                        result->path);
     free(look);
     if (--search->pending > 0)
@@ -88,6 +92,18 @@ static void judge_tokens(struct search *search, const struct zk_result *result)
                        "%s holds delegation tokens, with which clients could not log in here. Give "
                        "them SCRAM users, and expire the tokens with kafka-delegation-tokens.sh.",
                        result->path);
+}
+
+static void judge_protection(struct search *search, const struct zk_result *result)
+{
+    if (!search->config->zookeeper_set_acl || search->found_open ||
+        result->protection >= zk_protection_of(result->path))
+        return;
+    search->found_open = true;
+    findings_add(&search->findings, FINDING_WARNING, OPEN_ZNODES_SETTING,
+                 "zookeeper.set.acl protects only new znodes, and %s is still open to strangers. "
+                 "Once every broker has that setting, run odradek zk secure.",
+                 result->path);
 }
 
 /* A znode that cannot be read only holds back retention, which the broker then reports. */
@@ -146,6 +162,11 @@ void obstacles_search(struct zk_scope *scope, const struct broker_config *config
     look_at(search, ZK_GET, ZK_CONTROLLER, judge_controller);
     look_at(search, ZK_GET, ZK_FEATURES, judge_features);
     look_at(search, ZK_EXISTS, ZK_DELEGATION_TOKENS, judge_tokens);
+    look_at(search, ZK_PROTECTION, ZK_USER_CONFIGS, judge_protection);
+    if (config->zookeeper_set_acl) {
+        look_at(search, ZK_PROTECTION, ZK_BROKER_IDS, judge_protection);
+        look_at(search, ZK_PROTECTION, "/", judge_protection);
+    }
     look_at(search, ZK_GET, ZK_CLUSTER_CONFIG, judge_broker);
     if (broker_id >= 0)
         look_at(search, ZK_GET, zk_broker_config_path(&search->findings.arena, broker_id),

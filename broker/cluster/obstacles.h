@@ -4,6 +4,9 @@
 #include "config/config.h"
 #include "zk/client.h"
 
+/* Marks the one warning that no other part of a starting broker would give. */
+#define OPEN_ZNODES_SETTING "zookeeper.set.acl"
+
 /* The findings last for the call. */
 typedef void obstacles_cb(void *arg, const struct findings *findings);
 

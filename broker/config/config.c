@@ -217,6 +217,8 @@ struct broker_config *config_review(const struct config_input *input, struct fin
     }
     if (!check_whole(config, &problem) || !config_load_logins(config, input, &problem))
         block_blamed(state, &problem, findings);
+    if (!config_read_zookeeper_login(config, &problem))
+        block_blamed(state, &problem, findings);
     if (!config->uses_acls && config->super_users)
         VEC_PUSH(&state->remarks,
                  (struct remark){NOTE_WARN, "super.users is set, but ACLs are off and everyone may "

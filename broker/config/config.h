@@ -63,6 +63,8 @@ struct broker_config {
     const char *zookeeper_servers; /* host:port,host:port; every one has its port. */
     const char *zookeeper_chroot;  /* Empty, or like /kafka. */
     int32_t zookeeper_session_timeout_ms;
+    const char *const *zookeeper_logins; /* NULL, or ending in NULL. */
+    bool zookeeper_set_acl;
 
     bool auto_create_topics_enable;
     bool delete_topic_enable;

@@ -1,6 +1,7 @@
 #include "config/dynamic.h"
 
 #include "config/state.h"
+#include "config/stored_passwords.h"
 #include "config/table.h"
 
 bool config_dynamic_accepts(struct slice name, struct slice value, struct problem *problem)
@@ -11,9 +12,6 @@ bool config_dynamic_accepts(struct slice name, struct slice value, struct proble
                            "%s cannot be updated dynamically. Set it in the broker's file and "
                            "restart the broker.",
                            setting->name);
-    if (setting && setting->type == SETTING_PASSWORD)
-        return problem_set(problem, "%s is refused, as it would be stored unencrypted. %s",
-                           setting->name, setting->doc);
     return setting_accept(SCOPE_BROKER, name, value, problem);
 }
 
@@ -58,9 +56,16 @@ static enum finding_kind judge_stored(const struct broker_config *config,
                                "kafka-configs.sh --alter --delete-config.";
     if (setting && setting->support == SETTING_NO_EFFECT)
         return FINDING_NO_EFFECT;
+    if (setting && setting->type == SETTING_PASSWORD && setting->dynamic) {
+        struct arena arena = {0};
+        bool opens = stored_value_of(config, entry, &arena, why).data != NULL;
+        arena_free(&arena);
+        return opens ? FINDING_HONOURED : FINDING_BLOCKING;
+    }
     if (setting ? setting->type == SETTING_PASSWORD
                 : !!strstr(entry->value, "encryptedPassword:")) {
-        problem_set(why, "%s is a password that Kafka has encrypted. %s", entry->name, move);
+        problem_set(why, "%s is a password that is not taken from ZooKeeper. %s", entry->name,
+                    move);
         return FINDING_BLOCKING;
     }
     if (!setting_accept(SCOPE_BROKER, slice_from(entry->name), slice_from(entry->value), why))
@@ -87,19 +92,25 @@ void config_dynamic_review(const struct broker_config *config, const char *path,
     }
 }
 
-static bool select_usable(enum config_layer layer, const struct overrides *settings,
-                          struct overrides *usable, struct problem *problem)
+static bool select_usable(const struct broker_config *config, enum config_layer layer,
+                          const struct overrides *settings, struct overrides *usable,
+                          struct problem *problem)
 {
-    VEC_EACH (entry, &settings->entries) {
+    struct arena arena = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < settings->entries.count; i++) {
+        const struct override *entry = &settings->entries.items[i];
         struct slice name = slice_from(entry->name);
         const struct setting *setting = setting_find(SCOPE_BROKER, name);
         if (!setting || !setting->dynamic || !config_dynamic_belongs(layer, name, problem))
             continue;
-        if (!setting_accept(SCOPE_BROKER, name, slice_from(entry->value), problem))
-            return false;
-        overrides_set(usable, name, slice_from(entry->value));
+        struct slice value = stored_value_of(config, entry, &arena, problem);
+        valid = value.data && setting_accept(SCOPE_BROKER, name, value, problem);
+        if (valid)
+            overrides_set(usable, name, value);
     }
-    return true;
+    arena_free(&arena);
+    return valid;
 }
 
 /* The topic defaults that would result from usable in place of a layer. */
@@ -119,7 +130,7 @@ static bool select_checked(const struct broker_config *config, enum config_layer
                            struct problem *problem)
 {
     INVARIANT(layer != LAYER_STATIC);
-    if (!select_usable(layer, settings, usable, problem))
+    if (!select_usable(config, layer, settings, usable, problem))
         return false;
     struct topic_config defaults = try_layer(config, layer, usable);
     return topic_defaults_check(&defaults, NULL, problem);
@@ -141,7 +152,7 @@ void config_dynamic_preview(const struct broker_config *config, enum config_laye
 {
     struct overrides usable = {0};
     struct problem problem;
-    INVARIANT(select_usable(layer, settings, &usable, &problem));
+    INVARIANT(select_usable(config, layer, settings, &usable, &problem));
     struct config_state state = *config->state;
     state.layers[layer] = usable;
     struct broker_config preview = *config;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "config/stored_passwords.h"
 #include "config/table.h"
 #include "config/topic_settings.h"
 #include "wire/base/map.h"
@@ -111,6 +112,25 @@ enum kafka_error config_edit_topic(const struct broker_config *config, struct co
     return error ? error : topic_settings_check(config, settings, problem);
 }
 
+/* Those that the edits have just set. */
+static bool encrypt_passwords(const struct broker_config *config, struct config_edits edits,
+                              struct overrides *settings, struct problem *problem)
+{
+    struct arena arena = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < edits.count; i++) {
+        const struct config_edit *edit = &edits.items[i];
+        if (edit->operation != EDIT_SET)
+            continue;
+        struct slice stored = stored_form_of(config, edit->name, edit->value, &arena, problem);
+        done = stored.data != NULL;
+        if (done)
+            overrides_set(settings, edit->name, stored);
+    }
+    arena_free(&arena);
+    return done;
+}
+
 enum kafka_error config_edit_layer(const struct broker_config *config, enum config_layer layer,
                                    struct config_edits edits, struct overrides *settings,
                                    struct problem *problem)
@@ -121,7 +141,11 @@ enum kafka_error config_edit_layer(const struct broker_config *config, enum conf
             return KAFKA_INVALID_REQUEST;
     }
     enum kafka_error error = apply(SCOPE_BROKER, edits, settings, problem);
-    if (!error && !config_dynamic_check(config, layer, settings, problem))
-        return KAFKA_INVALID_REQUEST;
-    return error;
+    if (error)
+        return error;
+    stored_passwords_renew(config, settings);
+    return encrypt_passwords(config, edits, settings, problem) &&
+                   config_dynamic_check(config, layer, settings, problem)
+               ? KAFKA_NONE
+               : KAFKA_INVALID_REQUEST;
 }

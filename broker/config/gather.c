@@ -36,8 +36,20 @@ static bool read_file(struct written *written, const char *name, struct slice te
     struct config_state *state = written->state;
     struct properties file = {0};
     bool parsed = properties_parse(&file, name, text, problem);
+    const struct setting *last = NULL;
     VEC_EACH (entry, &file.entries) {
         struct slice origin = arena_printf(&state->arena, "%s:%d", name, entry->line);
+        /* The remark on an unknown name would quote a line of a key. */
+        if (last && last->type == SETTING_PASSWORD && !strchr(entry->key, '.') &&
+            !setting_find(SCOPE_BROKER, slice_from(entry->key))) {
+            remark(state, NOTE_WARN,
+                   arena_printf(&state->arena,
+                                "%s: this line is ignored. If it belongs to %s, end the one before "
+                                "it with a backslash.",
+                                origin.data, last->name));
+            continue;
+        }
+        last = setting_find(SCOPE_BROKER, slice_from(entry->key));
         const char *earlier = overrides_get(&written->values, entry->key);
         if (earlier && strcmp(earlier, entry->value) != 0)
             remark(state, NOTE_WARN,

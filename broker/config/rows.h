@@ -9,6 +9,7 @@ extern const struct setting_section limit_sections[];
 extern const struct setting_section sasl_sections[];
 extern const struct setting_section tls_sections[];
 extern const struct setting_section acl_sections[];
+extern const struct setting_section secret_sections[];
 extern const struct setting_section topic_sections[];
 extern const struct setting_section foreign_sections[];
 

@@ -14,7 +14,6 @@
 #define UNLISTED .unlisted = true
 
 static const char no_plugins[] = "Java plug-ins cannot be loaded.";
-static const char no_security[] = "This broker has no TLS, SASL or ACLs.";
 static const char few_mechanisms[] = "This broker has neither Kerberos nor OAuth.";
 static const char no_tokens[] = "This broker has no delegation tokens.";
 static const char plain_zookeeper[] = "Apache's C client reaches ZooKeeper without TLS.";
@@ -65,7 +64,6 @@ static const struct setting refused[] = {
     REFUSED(one_zookeeper, "authorizer.zookeeper.url", STRING, NULL, UNLISTED),
     REFUSED(no_tokens, "delegation.token.master.key", PASSWORD, NULL),
     REFUSED(no_tokens, "delegation.token.secret.key", PASSWORD, NULL),
-    REFUSED(no_security, "zookeeper.set.acl", BOOLEAN, "false"),
     REFUSED(plain_zookeeper, "zookeeper.ssl.client.enable", BOOLEAN, "false"),
     REFUSED(no_kraft, "controller.listener.names", STRING, NULL),
     REFUSED(no_kraft, "controller.quorum.bootstrap.servers", LIST, ""),
@@ -211,12 +209,6 @@ static const struct setting inert[] = {
     INERT(no_tokens, "delegation.token.expiry.check.interval.ms", LONG, "3600000"),
     INERT(no_tokens, "delegation.token.expiry.time.ms", LONG, "86400000"),
     INERT(no_tokens, "delegation.token.max.lifetime.ms", LONG, "604800000"),
-    INERT(no_security, "password.encoder.cipher.algorithm", STRING, "AES/CBC/PKCS5Padding"),
-    INERT(no_security, "password.encoder.iterations", INT, "4096"),
-    INERT(no_security, "password.encoder.key.length", INT, "128"),
-    INERT(no_security, "password.encoder.keyfactory.algorithm", STRING, NULL),
-    INERT(no_security, "password.encoder.old.secret", PASSWORD, NULL),
-    INERT(no_security, "password.encoder.secret", PASSWORD, NULL),
     INERT(few_mechanisms, "sasl.kerberos.kinit.cmd", STRING, "/usr/bin/kinit", DYNAMIC),
     INERT(few_mechanisms, "sasl.kerberos.min.time.before.relogin", LONG, "60000", DYNAMIC),
     INERT(few_mechanisms, "sasl.kerberos.principal.to.local.rules", LIST, "DEFAULT", DYNAMIC),

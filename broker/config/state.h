@@ -45,6 +45,8 @@ void config_remark_on_unknown_listeners(struct broker_config *config);
 bool config_read_zookeeper(struct broker_config *config, struct problem *problem);
 bool config_load_logins(struct broker_config *config, const struct config_input *input,
                         struct problem *problem);
+/* After the logins, which bring the JAAS file. */
+bool config_read_zookeeper_login(struct broker_config *config, struct problem *problem);
 bool config_read_metrics_listener(struct broker_config *config, struct problem *problem);
 
 /* NULL with the problem if the settings give no workable logins. */

@@ -9,9 +9,9 @@ enum {
 
 const struct setting_section *setting_section_at(size_t index)
 {
-    const struct setting_section *const parts[] = {broker_sections, limit_sections, tls_sections,
-                                                   sasl_sections,   acl_sections,   topic_sections,
-                                                   foreign_sections};
+    const struct setting_section *const parts[] = {
+        broker_sections, limit_sections,  tls_sections,   sasl_sections,
+        acl_sections,    secret_sections, topic_sections, foreign_sections};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         for (const struct setting_section *section = parts[i]; section->title; section++) {
             if (index-- == 0)

@@ -5,6 +5,7 @@ import hmac
 import secrets
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Callable, Iterable
 
 from harness.connection import Connection
@@ -57,6 +58,12 @@ class Login:
             "sasl.mechanism": self.mechanism,
             "sasl.jaas.config": self.jaas(),
         }
+
+    def write_java_settings(self, folder: Path) -> Path:
+        """For --command-config."""
+        path = folder / f"{self.user}-{self.mechanism}.properties"
+        path.write_text("".join(f"{k}={v}\n" for k, v in self.java_settings().items()))
+        return path
 
     def upsertion(self, salt: bytes = b"salt", iterations: int = ITERATIONS) -> dict[str, Any]:
         """For AlterUserScramCredentials."""

@@ -6,7 +6,7 @@ import pytest
 
 from harness import clients, wait_until
 from harness.clients import run
-from harness.settings import BROKER, DELETE, alter
+from harness.settings import BROKER, alter
 from harness.tool import ODRADEK
 
 # What the server.properties of Apache's release sets.
@@ -25,8 +25,8 @@ SHIPPED = {
 PASSWORD = "listener.name.plaintext.ssl.truststore.password"
 
 
-def check(broker):
-    done = run(ODRADEK, "check", broker.settings_path, "--json", check=False)
+def check(broker, *options):
+    done = run(ODRADEK, "check", broker.settings_path, "--json", *options, check=False)
     report = json.loads(done.stdout)
     assert done.returncode == (0 if report["swappable"] else 1)
     return report
@@ -52,15 +52,14 @@ def test_the_verdict_on_a_running_kafka_holds(kafka_home, new_cluster):
     with broker.connect() as connection:
         stored = {"log.retention.ms": "7200000", "num.io.threads": "9"}
         assert not alter(connection, BROKER, 1, {**stored, PASSWORD: "hunter3"}).error
-        [blocking] = check(broker)["blocking"]
-        assert blocking["setting"] == PASSWORD and "--delete-config" in blocking["text"]
-        assert not alter(connection, BROKER, 1, {PASSWORD: None}, DELETE).error
+    [blocking] = check(broker, "--override", "password.encoder.secret=other")["blocking"]
+    assert blocking["setting"] == PASSWORD and "cannot be decrypted" in blocking["text"]
 
     report = check(broker)
 
     assert (report["blocking"], report["warnings"]) == ([], [])
     sorted_out = {finding["setting"] for finding in report["honoured"] + report["no_effect"]}
-    assert sorted_out == {*broker.settings, *stored}
+    assert sorted_out == {*broker.settings, *stored, PASSWORD}
     assert "hunter" not in json.dumps(report)
     broker.stop()
     before = broker.files(), cluster.znodes.tree()

@@ -67,9 +67,10 @@ struct cli {
     struct os *os;
     struct net net;
     struct credentials *credentials; /* NULL without a file of them. */
-    const char *cluster_id;  /* Once known; a broker of any other cluster is then turned down. */
-    struct keeper *keeper;   /* The connection to ZooKeeper, once there is one. */
-    struct brokers *brokers; /* Those to the brokers, likewise. */
+    const char *cluster_id; /* Once known; a broker of any other cluster is then turned down. */
+    const char *const *zookeeper_logins; /* Once known. NULL, or ending in NULL. */
+    struct keeper *keeper;               /* The connection to ZooKeeper, once there is one. */
+    struct brokers *brokers;             /* Those to the brokers, likewise. */
 };
 
 /* Takes what follows the command's name. Exits on --help and on a mistake. */

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
+#include "config/zookeeper_login.h"
 #include "os/socket.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/addresses.h"
 #include "tools/cluster/brokers.h"
+#include "tools/cluster/credentials.h"
 #include "zk/cluster_nodes.h"
 #include "zk/owner.h"
 #include "zk/paths.h"
@@ -65,11 +67,24 @@ static void on_event(void *arg, enum zk_event event)
     keeper->connected = event == ZK_NEW_SESSION || event == ZK_RECONNECTED;
 }
 
+static void find_logins(struct cli *cli)
+{
+    const char *in_file = credentials_setting(cli, ZOOKEEPER_LOGIN_KEY);
+    struct slice text = slice_from(in_file ? in_file : getenv(ZOOKEEPER_LOGIN_VARIABLE));
+    if (!cli->command->names_own_cluster &&
+        !zookeeper_logins_parse(text, &cli->arena, &cli->zookeeper_logins))
+        fail("%s must be " ZOOKEEPER_LOGIN_FORM ".",
+             in_file ? ZOOKEEPER_LOGIN_KEY : ZOOKEEPER_LOGIN_VARIABLE);
+}
+
 bool keeper_try(struct cli *cli, const char *address, struct problem *problem)
 {
     if (cli->keeper)
         return true;
-    struct zk_client_options options = {.timeout_ms = SESSION_TIMEOUT_MS};
+    find_logins(cli);
+    struct zk_client_options options = {
+        .timeout_ms = SESSION_TIMEOUT_MS,
+        .access = {cli->zookeeper_logins, .protects = cli->zookeeper_logins != NULL}};
     if (!ensemble_parse(address, &cli->arena, &options.servers, &options.chroot))
         fail("'%s' is not a ZooKeeper address, such as zk1:2181,zk2:2181/kafka.", address);
     int err = knock_at(cli, servers_parse(cli, options.servers, ZOOKEEPER_PORT));
@@ -107,14 +122,14 @@ bool keeper_find(struct cli *cli, struct problem *problem)
     return keeper_try(cli, address ? address : DEFAULT_ZOOKEEPER, problem);
 }
 
-struct reading {
+struct progress {
     struct arena *arena;
     size_t pending;
     bool progressed;
 };
 
 struct node_read {
-    struct reading *reading;
+    struct progress *progress;
     struct znode *node;
 };
 
@@ -135,35 +150,96 @@ const char **children_in_order(const struct zk_result *result, struct arena *are
 static void node_read(void *arg, const struct zk_result *result)
 {
     struct node_read *read = arg;
-    read->reading->pending--;
-    read->reading->progressed = true;
+    read->progress->pending--;
+    read->progress->progressed = true;
     if (result->error)
         read->node->error = result->error;
     read->node->child_count = result->child_count;
-    read->node->children = children_in_order(result, read->reading->arena);
+    read->node->children = children_in_order(result, read->progress->arena);
 }
 
 static void data_read(void *arg, const struct zk_result *result)
 {
     struct node_read *read = arg;
     read->node->stat = result->stat;
-    read->node->data = arena_copy(read->reading->arena, result->data);
+    read->node->data = arena_copy(read->progress->arena, result->data);
     node_read(arg, result);
+}
+
+static void await_all(struct cli *cli, struct progress *progress)
+{
+    for (; progress->pending > 0; progress->progressed = false) {
+        if (!cli_await(cli, &progress->progressed, PATIENCE_MS))
+            fail("ZooKeeper at %s has stopped answering. Try again.", cli->keeper->address);
+    }
 }
 
 void keeper_read(struct cli *cli, struct znode *nodes, size_t count)
 {
-    struct reading reading = {.arena = &cli->arena, .pending = 2 * count};
+    struct progress progress = {.arena = &cli->arena, .pending = 2 * count};
     struct node_read *reads = ARENA_NEW(&cli->arena, struct node_read, count);
     for (size_t i = 0; i < count; i++) {
-        reads[i] = (struct node_read){&reading, &nodes[i]};
+        reads[i] = (struct node_read){&progress, &nodes[i]};
         zk_read(cli->keeper->scope, ZK_GET, nodes[i].path, false, data_read, &reads[i]);
         zk_read(cli->keeper->scope, ZK_CHILDREN, nodes[i].path, false, node_read, &reads[i]);
     }
-    for (; reading.pending > 0; reading.progressed = false) {
-        if (!cli_await(cli, &reading.progressed, PATIENCE_MS))
-            fail("ZooKeeper at %s has stopped answering. Try again.", cli->keeper->address);
+    await_all(cli, &progress);
+}
+
+struct writing {
+    struct progress *all;
+    enum zk_error *error;
+};
+
+static void written(void *arg, const struct zk_result *result)
+{
+    struct writing *writing = arg;
+    *writing->error = result->error;
+    writing->all->pending--;
+    writing->all->progressed = true;
+}
+
+enum zk_error keeper_write(struct cli *cli, const struct zk_op *ops, size_t count)
+{
+    enum zk_error error;
+    struct progress all = {.pending = 1};
+    zk_multi(cli->keeper->scope, ops, count, written, &(struct writing){&all, &error});
+    await_all(cli, &all);
+    return error;
+}
+
+enum zk_error *keeper_write_each(struct cli *cli, const struct zk_op *ops, size_t count)
+{
+    enum zk_error *errors = ARENA_NEW(&cli->arena, enum zk_error, count);
+    struct writing *writings = ARENA_NEW(&cli->arena, struct writing, count);
+    struct progress all = {.pending = count};
+    for (size_t i = 0; i < count; i++) {
+        writings[i] = (struct writing){&all, &errors[i]};
+        zk_multi(cli->keeper->scope, &ops[i], 1, written, &writings[i]);
     }
+    await_all(cli, &all);
+    return errors;
+}
+
+static void protection_read(void *arg, const struct zk_result *result)
+{
+    struct node_read *read = arg;
+    read->node->protection = result->protection;
+    node_read(arg, result);
+}
+
+void keeper_read_protection(struct cli *cli, struct znode *node)
+{
+    struct progress progress = {.arena = &cli->arena, .pending = 1};
+    zk_read(cli->keeper->scope, ZK_PROTECTION, node->path, false, protection_read,
+            &(struct node_read){&progress, node});
+    await_all(cli, &progress);
+}
+
+void keeper_fail(const char *verb, const char *path, enum zk_error error)
+{
+    fail("cannot %s %s: %s.%s", verb, path, zk_error_text(error),
+         error == ZK_NO_AUTH ? " Put the brokers' login in " ZOOKEEPER_LOGIN_VARIABLE "." : "");
 }
 
 /* The first child of the root that holds a cluster, or NULL. */

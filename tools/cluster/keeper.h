@@ -1,7 +1,9 @@
-/* A command's connection to ZooKeeper, with reads that wait for their answer. */
+/* A command's connection to ZooKeeper, with calls that wait for their answer. */
 #pragma once
 #include "tools/cli/command.h"
 #include "zk/client.h"
+
+#define ZOOKEEPER_LOGIN_VARIABLE "ODRADEK_ZOOKEEPER_LOGIN"
 
 struct keeper {
     struct zk_client *client;
@@ -27,6 +29,7 @@ struct znode {
     struct slice data;
     const char **children;
     size_t child_count;
+    enum zk_protection protection; /* Only from keeper_read_protection(). */
 };
 
 /* Numbers are ordered by their value. */
@@ -34,6 +37,15 @@ const char **children_in_order(const struct zk_result *result, struct arena *are
 
 /* Fills in each node by its path, from cli->arena. Exits if ZooKeeper stops answering. */
 void keeper_read(struct cli *cli, struct znode *nodes, size_t count);
+
+void keeper_read_protection(struct cli *cli, struct znode *node);
+
+/* All or nothing. With a login, the znodes that it creates are protected. */
+enum zk_error keeper_write(struct cli *cli, const struct zk_op *ops, size_t count);
+/* Each op by itself. Returns their outcomes. */
+enum zk_error *keeper_write_each(struct cli *cli, const struct zk_op *ops, size_t count);
+
+_Noreturn void keeper_fail(const char *verb, const char *path, enum zk_error error);
 
 /* Accepts a run without a connection. */
 void keeper_close(struct cli *cli);

@@ -157,6 +157,7 @@ static void search_zookeeper(struct check *check)
     const char *address =
         arena_printf(&cli->arena, "%s%s", config->zookeeper_servers, config->zookeeper_chroot).data;
     struct problem problem;
+    cli->zookeeper_logins = config->zookeeper_logins;
     if (!keeper_try(cli, address, &problem)) {
         findings_block(&check->findings,
                        "ZooKeeper at %s does not answer, so the cluster was not checked. Start it, "

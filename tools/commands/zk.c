@@ -103,7 +103,7 @@ static struct znode *open_browser(struct browser *browser, int64_t depth)
     if (top->error == ZK_NO_NODE)
         fail_absent(browser, path);
     if (top->error)
-        fail("cannot read %s: %s.", path, zk_error_text(top->error));
+        keeper_fail("read", path, top->error);
 
     struct znode *level = top;
     for (size_t count = 1; count > 0 && depth > 0; depth--)

@@ -129,6 +129,37 @@ static void got_sync(int code, UNUSED const char *path, const void *context)
     complete(context, code, (struct zk_result){0});
 }
 
+static void got_access_list(int code, struct ACL_vector *list, UNUSED struct Stat *stat,
+                            const void *context)
+{
+    int granted = 0;
+    for (int32_t i = 0; code == ZOK && i < list->count; i++) {
+        if (strcmp(list->data[i].id.scheme, "world") == 0)
+            granted |= list->data[i].perms;
+    }
+    complete(context, code,
+             (struct zk_result){.protection = granted & ~ZOO_PERM_READ ? ZK_OPEN
+                                              : granted                ? ZK_READABLE
+                                                                       : ZK_PRIVATE});
+}
+
+static struct ACL_vector *access_list_for(struct arena *arena, enum zk_protection protection)
+{
+    struct ACL_vector *list = ARENA_NEW(arena, struct ACL_vector, 1);
+    list->data = ARENA_NEW(arena, struct ACL, 2);
+    list->data[list->count++] =
+        (struct ACL){ZOO_PERM_ALL, protection == ZK_OPEN ? ZOO_ANYONE_ID_UNSAFE : ZOO_AUTH_IDS};
+    if (protection == ZK_READABLE)
+        list->data[list->count++] = (struct ACL){ZOO_PERM_READ, ZOO_ANYONE_ID_UNSAFE};
+    return list;
+}
+
+static void got_protected(int code, const void *context)
+{
+    static const struct zk_op_result nothing = {0};
+    complete(context, code, (struct zk_result){.ops = code == ZOK ? &nothing : NULL});
+}
+
 static const struct zk_op_result *op_results_of(struct call *call)
 {
     struct zk_op_result *results = ARENA_NEW(&call->arena, struct zk_op_result, call->op_count);
@@ -171,6 +202,8 @@ static int send_read(struct call *call, zhandle_t *handle)
         return zoo_aexists(handle, call->path, call->watch, got_stat, call);
     case ZK_CHILDREN:
         return zoo_aget_children(handle, call->path, call->watch, got_children, call);
+    case ZK_PROTECTION:
+        return zoo_aget_acl(handle, call->path, got_access_list, call);
     default:
         return zoo_async(handle, call->path, got_sync, call);
     }
@@ -184,7 +217,8 @@ static void translate_op(struct arena *arena, const struct zk_op *op, zoo_op_t *
     case ZK_CREATE: {
         size_t room = strlen(op->path) + SEQUENCE_DIGITS + 1;
         int mode = (op->ephemeral ? ZOO_EPHEMERAL : 0) | (op->sequential ? ZOO_SEQUENCE : 0);
-        zoo_create_op_init(into, op->path, op->data.data, len, &ZOO_OPEN_ACL_UNSAFE, mode,
+        zoo_create_op_init(into, op->path, op->data.data, len,
+                           access_list_for(arena, op->protection), mode,
                            ARENA_NEW(arena, char, room), (int)room);
         break;
     }
@@ -198,11 +232,17 @@ static void translate_op(struct arena *arena, const struct zk_op *op, zoo_op_t *
     case ZK_CHECK:
         zoo_check_op_init(into, op->path, op->version);
         break;
+    case ZK_PROTECT:
+        INVARIANT(!"in a multi");
     }
 }
 
 static int send_multi(struct call *call, zhandle_t *handle)
 {
+    if (call->op_count == 1 && call->ops->kind == ZK_PROTECT)
+        return zoo_aset_acl(handle, call->ops->path, ZK_ANY_VERSION,
+                            access_list_for(&call->arena, call->ops->protection), got_protected,
+                            call);
     zoo_op_t *ops = ARENA_NEW(&call->arena, zoo_op_t, call->op_count);
     for (size_t i = 0; i < call->op_count; i++)
         translate_op(&call->arena, &call->ops[i], &ops[i]);

@@ -293,6 +293,17 @@ static bool replace_address(zhandle_t *handle, const char *address)
     return replaced;
 }
 
+/* The client sends these first on every connection. A server takes any password, and only later
+ * denies what does not belong to it. */
+static bool add_logins(zhandle_t *handle, const char *const *logins)
+{
+    for (; logins && *logins; logins++) {
+        if (zoo_add_auth(handle, "digest", *logins, (int)strlen(*logins), NULL, NULL) != ZOK)
+            return false;
+    }
+    return true;
+}
+
 static bool aim_at(struct zk_session *session, const char *address)
 {
     if (session->handle)
@@ -301,7 +312,8 @@ static bool aim_at(struct zk_session *session, const char *address)
     clientid_t id = {.client_id = session->credentials.session_id};
     memcpy(id.passwd, session->credentials.password, sizeof id.passwd);
     session->handle = zookeeper_init(address, watcher, session->timeout_ms, &id, session, 0);
-    return session->handle && zoo_set_servers_resolution_delay(session->handle, -1) == ZOK;
+    return session->handle && zoo_set_servers_resolution_delay(session->handle, -1) == ZOK &&
+           add_logins(session->handle, session->options.logins);
 }
 
 static void server_chosen(void *arg, const char *address)

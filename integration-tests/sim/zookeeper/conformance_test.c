@@ -60,8 +60,9 @@ static struct client *start_client(int actor, int32_t timeout_ms,
                                    const struct zk_credentials *resume)
 {
     struct client *client = ARENA_NEW(&arena, struct client, 1);
-    struct zk_session_options options = {stage_servers(), timeout_ms,  resume,
-                                         count_event,     note_change, client};
+    struct zk_session_options options = {
+        stage_servers(),          timeout_ms,   resume, .on_event = count_event,
+        .on_change = note_change, .arg = client};
     client->actor = actor;
     client->session = zk_session_open(stage_enter(actor), &options);
     return client;

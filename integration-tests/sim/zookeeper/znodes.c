@@ -83,6 +83,8 @@ static enum zk_error apply_op(struct znodes *tree, const struct transaction *tra
 {
     if (op->kind == ZK_CREATE)
         return create(tree, transaction, op, step);
+    if (op->kind == ZK_PROTECT) /* Every znode is open here. */
+        return ZK_INVALID;
     struct znode *node = znodes_find(tree, op->path);
     if (!node)
         return ZK_NO_NODE;
