@@ -27,10 +27,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def play(arguments: argparse.Namespace, folder: Path) -> None:
     with ExitStack() as cleanup:
-        network = Network.enter(folder, cleanup)
-        if not network:
-            say("no network partitions in this run: making namespaces takes root")
         asked = [fault for fault in FAULTS if fault.name in arguments.faults]
+        wants_network = any(fault.needs_network for fault in asked)
+        network = Network.enter(folder, cleanup) if wants_network else None
+        if wants_network and not network:
+            say("no network partitions in this run: making namespaces takes root")
         faults = [fault for fault in asked if network or not fault.needs_network]
         faults = [fault for fault in faults if arguments.mixed or not fault.needs_kafka]
         assert faults, "none of the faults asked for is possible"

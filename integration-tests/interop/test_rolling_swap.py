@@ -143,3 +143,8 @@ def test_a_secured_cluster_is_swapped_there_and_back(new_cluster, kafka_home):
     assign_kinds(cluster.secure().require_logins(mechanism=SCRAM_256), [1, 2, 3]).start()
 
     swap_there_and_back(cluster, "stop")
+
+    access = {**cluster.authority.java_settings(), **cluster[1].login.java_settings("SASL_SSL")}
+    path = cluster.folder / "client.properties"
+    path.write_text("".join(f"{name}={value}\n" for name, value in access.items()))
+    assert "The replicas agree" in Tool(cluster).text("verify", "--command-config", path)
