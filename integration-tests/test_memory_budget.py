@@ -5,13 +5,15 @@ import itertools
 import pytest
 
 from harness import Error, apis, wait_until
+from harness.acls import ACLS_ON
 from harness.admin_apis import CREATE_PARTITIONS, DELETE_TOPICS
 from harness.connection import only_partition
 from harness.groups import DELETE_GROUPS, JOIN_GROUP, OFFSET_COMMIT, Group, commit_topics
+from harness.logins import Login
 from harness.metrics import refusals, scrape, with_metrics
 from harness.records import encode_batch
 from harness.settings import BROKER, DESCRIBE_CONFIGS, alter
-from harness.transactions import INIT_PRODUCER_ID, TransactionalProducer
+from harness.transactions import INIT_PRODUCER_ID, WRITE_TXN_MARKERS, TransactionalProducer
 
 MIB = 1 << 20
 
@@ -165,6 +167,17 @@ def test_a_request_may_list_only_so_many_things(small, client):
 
     assert client.closed_by_broker() and refusals(small[1], "array_length") == 1
     small[1].wait_log("its ListOffsets lists more than 8192 things")
+
+
+def test_only_brokers_may_list_more(new_cluster):
+    settings = {**ACLS_ON, "odradek.memory.budget.bytes": 64 * MIB}
+    broker = new_cluster(1, settings, start=False).require_logins(["alice"]).start()[1]
+    markers = [{"topics": [{"name": "t", "partitions": list(range(9000))}]}]
+
+    with broker.connect() as peer, broker.connect(Login.of("alice")) as user:
+        assert peer.call(WRITE_TXN_MARKERS, 1, markers=markers).markers
+        user.send(WRITE_TXN_MARKERS, 1, markers=markers)
+        assert user.closed_by_broker()
 
 
 def test_a_reply_may_take_only_so_much_memory(small, client):

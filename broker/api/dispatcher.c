@@ -255,7 +255,6 @@ static void start_request(struct client *client, const struct api *api,
         return;
     }
     charge(request, sizeof(struct request_block) + bytes);
-    client->connection->is_broker |= slice_starts_with(header->client_id, SLICE("broker-"));
     if (!request->asker.authorizer || api->guard(request))
         api->handle(request->broker, request);
 }

@@ -21,11 +21,20 @@ static bool is_between_brokers(int16_t api_key)
            api_key == API_WRITE_TXN_MARKERS;
 }
 
+static bool claims_to_be_broker(const struct request *request)
+{
+    return (is_between_brokers(request->api->key) ||
+            slice_starts_with(request->client_id, SLICE("broker-"))) &&
+           asker_could_on_cluster(&request->asker, ACL_CLUSTER_ACTION);
+}
+
 bool request_decode(struct request *request, struct connection *connection, struct slice body,
                     size_t *held_bytes)
 {
     const struct wire_api *schema = wire_api_find(request->api->key);
-    bool is_exempt = is_between_brokers(request->api->key);
+    connection->is_broker = connection->is_broker ||
+                            (claims_to_be_broker(request) && connection_is_logged_in(connection));
+    bool is_exempt = connection->is_broker && is_between_brokers(request->api->key);
     int64_t limit = is_exempt ? INT64_MAX : budget_request_elements(request->broker->config);
     int64_t left = limit;
     *held_bytes = request->frame ? body.len : 0;
@@ -44,10 +53,8 @@ bool request_decode(struct request *request, struct connection *connection, stru
     }
     request->response = wire_new(schema->response, &request->arena, 1);
     *held_bytes += request->arena.heap_bytes;
-    if (is_exempt) {
-        connection->is_broker = true;
+    if (is_exempt)
         return true;
-    }
     *held_bytes += (size_t)(limit - left) * ELEMENT_BYTES;
     request->arena.cap_bytes = *held_bytes + traffic_largest_frame(&connection->net->traffic);
     return true;
