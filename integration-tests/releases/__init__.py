@@ -1,0 +1,1 @@
+"""Samples of what each release stores, which every later one must open."""
