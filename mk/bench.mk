@@ -9,6 +9,12 @@ $(BUILD)/bench-floor: $(call objects_of,$(BENCH_DIR)/floor.c) $(CORE_LIB)
 
 test-slow: $(BUILD)/bench-load $(BUILD)/bench-floor
 
+# The baseline is of gcc 12 on x86-64, with the default flags.
+.PHONY: test-instructions
+test-instructions: deps-lint
+	@$(MAKE) $(BUILD)/odradek-broker
+	$(Q)$(PYTEST) integration-tests/cost
+
 .PHONY: bench
 bench: deps-test
 	@$(MAKE) $(addprefix $(BUILD)/,odradek-broker bench-load bench-floor)

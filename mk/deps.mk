@@ -3,11 +3,11 @@
 BUILD_PACKAGES := gcc libc6-dev make libisal-dev libjansson-dev liblz4-dev libsnappy-dev libxxhash-dev \
                   libmicrohttpd-dev libpcre2-dev libssl-dev libzookeeper-st-dev libzstd-dev zlib1g-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
-TEST_PACKAGES := $(RUN_PACKAGES) check iproute2 openssl pkg-config python3-confluent-kafka python3-crc32c \
+TEST_PACKAGES := $(RUN_PACKAGES) binutils check iproute2 openssl pkg-config python3-confluent-kafka python3-crc32c \
                  python3-cryptography python3-kafka python3-kazoo python3-lz4 python3-pytest \
                  python3-pytest-timeout python3-pytest-xdist python3-snappy python3-zstandard
 LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
-                 python3-isort shellcheck
+                 python3-isort shellcheck valgrind
 
 # Debian's own interpreter, which alone sees Debian's modules.
 PYTHON := /usr/bin/python3

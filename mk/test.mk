@@ -1,6 +1,6 @@
 # The test suites; docs/testing.md describes them. SANITIZE=1 runs any under ASan and UBSan.
 QUICK_SUITES := test-unit test-sim test-integration
-SLOW_SUITES := test-slow test-interop test-browser chaos
+SLOW_SUITES := test-slow test-instructions test-interop test-browser chaos
 
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_JOBS ?= $(shell echo $$(($$(nproc) < 4 ? $$(nproc) * 2 : 8)))
@@ -33,3 +33,8 @@ chaos: deps-test
 	$(Q)ODRADEK_BUILD=$(BUILD) PYTHONPATH=integration-tests $(PYTHON) -m chaos \
 	    --seconds $(CHAOS_SECONDS) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) \
 	    $(if $(MIXED),--mixed)
+
+# Once for each release; test_releases.py opens every sample.
+.PHONY: release-sample
+release-sample: $(PROGRAMS)
+	$(Q)ODRADEK_BUILD=$(BUILD) PYTHONPATH=integration-tests $(PYTHON) -m releases

@@ -10,6 +10,7 @@ from typing import Callable
 
 from bench.failover import double_failover, failover, restart
 from bench.footprint import footprint, many_partitions
+from bench.growth import churn, growth
 from bench.offsets import offsets
 from bench.report import KAFKA, OURS, Report, Samples, machine, number
 from bench.speed import WORKLOADS, speed
@@ -30,6 +31,8 @@ OURS_ALONE: dict[str, Scenario] = {
     "many-partitions": many_partitions,
     "storage": storage,
     "offsets": offsets,
+    "growth": growth,
+    "churn": churn,
 }
 NAMES = [*WORKLOADS, *COMPARED, *OURS_ALONE]
 
