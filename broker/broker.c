@@ -3,6 +3,7 @@
 #include "api/dispatcher.h"
 #include "api/fetch_session.h"
 #include "auth/authorizer.h"
+#include "auth/quotas.h"
 #include "cluster/handover.h"
 #include "cluster/live_config.h"
 #include "cluster/membership.h"
@@ -60,6 +61,7 @@ static void free_parts(void *arg)
     replicas_free(broker->replicas);
     if (broker->store)
         store_free(broker->store);
+    quotas_free(broker->quotas);
     live_config_free(broker->live_config);
     if (broker->membership)
         membership_free(broker->membership);
@@ -273,6 +275,7 @@ static void build_serving_parts(struct life *life)
     broker->verifier =
         verifier_new(&broker->net, config, &broker->metadata, broker->replicas, broker->txns);
     broker->fetch_sessions = fetch_sessions_new(broker->os, config);
+    broker->quotas = quotas_new(broker->os, config, live_config_clients(broker->live_config));
     broker->dispatcher = dispatcher_new(broker);
 }
 

@@ -25,6 +25,7 @@ struct broker {
     struct txns *txns;
     struct verifier *verifier;
     struct fetch_sessions *fetch_sessions;
+    struct quotas *quotas;
     struct dispatcher *dispatcher;
     int64_t logins_accepted;
     int64_t logins_refused;

@@ -16,7 +16,7 @@ def apis() -> Iterator[str]:
     spelling = {name.upper(): name for name in re.findall(r"^api (\w+)", schemas, re.MULTILINE)}
     table = (ROOT / "broker/api/table.c").read_text()
     yield "| Subject | APIs and versions |\n|-|-|"
-    for subject, rows in re.findall(r"/\* (.*)\. \*/\n((?: +API\(.*\n)+)", table):
+    for subject, rows in re.findall(r"/\* (.*)\. \*/\n((?: +\S.*\n)+)", table):
         served = [
             spelling[name.replace("_", "")] + (" 0" if newest == "0" else f" 0-{newest}")
             for name, newest in re.findall(r"API\((\w+), (\d+)", rows)

@@ -92,6 +92,8 @@ decode_value(struct decoder *d, const struct wire_field *field, void *value)
         return take(d, sizeof(int32_t), &bytes) && (*(int32_t *)value = load_i32(bytes), true);
     case WIRE_INT64:
         return take(d, sizeof(int64_t), &bytes) && (*(int64_t *)value = load_i64(bytes), true);
+    case WIRE_FLOAT64:
+        return take(d, sizeof(double), &bytes) && (*(double *)value = load_f64(bytes), true);
     case WIRE_UUID:
         return take(d, sizeof(struct uuid), &bytes) && memcpy(value, bytes, sizeof(struct uuid));
     case WIRE_STRING:

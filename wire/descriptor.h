@@ -8,6 +8,7 @@ enum wire_kind {
     WIRE_INT16,
     WIRE_INT32,
     WIRE_INT64,
+    WIRE_FLOAT64,
     WIRE_UUID, /* The last of a fixed size. */
     WIRE_STRING,
     WIRE_BYTES,
@@ -52,15 +53,11 @@ static inline bool wire_versions_have(struct wire_versions versions, int16_t ver
 static inline size_t wire_value_size(const struct wire_field *field)
 {
     static const uint8_t sizes[] = {
-        [WIRE_BOOL] = sizeof(bool),
-        [WIRE_INT8] = sizeof(int8_t),
-        [WIRE_INT16] = sizeof(int16_t),
-        [WIRE_INT32] = sizeof(int32_t),
-        [WIRE_INT64] = sizeof(int64_t),
-        [WIRE_UUID] = sizeof(struct uuid),
-        [WIRE_STRING] = sizeof(struct slice),
-        [WIRE_BYTES] = sizeof(struct slice),
-        [WIRE_RECORDS] = sizeof(struct wire_records),
+        [WIRE_BOOL] = sizeof(bool),          [WIRE_INT8] = sizeof(int8_t),
+        [WIRE_INT16] = sizeof(int16_t),      [WIRE_INT32] = sizeof(int32_t),
+        [WIRE_INT64] = sizeof(int64_t),      [WIRE_FLOAT64] = sizeof(double),
+        [WIRE_UUID] = sizeof(struct uuid),   [WIRE_STRING] = sizeof(struct slice),
+        [WIRE_BYTES] = sizeof(struct slice), [WIRE_RECORDS] = sizeof(struct wire_records),
     };
     return field->kind == WIRE_STRUCT ? field->type->size : sizes[field->kind];
 }

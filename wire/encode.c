@@ -77,6 +77,9 @@ encode_value(const struct encoder *e, const struct wire_field *field, const void
     case WIRE_INT64:
         store_i64(buf_extend(e->out, sizeof(int64_t)), *(const int64_t *)value);
         break;
+    case WIRE_FLOAT64:
+        store_f64(buf_extend(e->out, sizeof(double)), *(const double *)value);
+        break;
     case WIRE_UUID:
         buf_append(e->out, value, sizeof(struct uuid));
         break;

@@ -4,6 +4,8 @@
 #include "api/login_gate.h"
 #include "api/request_memory.h"
 #include "api/table.h"
+#include "api/throttle.h"
+#include "auth/quotas.h"
 #include "config/budget.h"
 #include "wire/frame.h"
 
@@ -36,6 +38,7 @@ struct client {
     size_t request_count;
     struct list over_budget_link;
     struct login_gate *login_gate; /* NULL on a listener without SASL. */
+    struct throttle *throttle;     /* NULL until it is heard while there are quotas. */
 };
 
 /* Most requests need no allocation but this. */
@@ -96,6 +99,8 @@ void request_drop(struct request *request)
         request_free(request);
         return;
     }
+    if (client->throttle)
+        throttle_end_work(client->throttle);
     request->finished = true;
     LIST_EACH (oldest, &client->requests, struct request, link) {
         if (!oldest->finished)
@@ -113,6 +118,8 @@ void request_reply(struct request *request)
 {
     struct client *client = request->client;
     if (client) {
+        if (client->throttle)
+            throttle_begin_reply(client->throttle, request);
         bool is_oldest = request == LIST_FIRST_ITEM(&client->requests, struct request, link);
         request_encode(request, client->connection,
                        is_oldest ? connection_output(client->connection) : &request->early_reply);
@@ -148,6 +155,11 @@ struct login_gate *request_login_gate(const struct request *request)
     return request->client->login_gate;
 }
 
+struct throttle *request_throttle(const struct request *request)
+{
+    return request->client ? request->client->throttle : NULL;
+}
+
 bool request_is_superseded(struct request *request)
 {
     struct map *all = &request->broker->dispatcher->newest_connections;
@@ -169,6 +181,8 @@ bool request_is_superseded(struct request *request)
 /* Only producers wait for the budget: replication is what frees it. */
 static bool may_start(struct client *client, int16_t api_key)
 {
+    if (client->throttle && throttle_is_muting(client->throttle))
+        return false;
     struct request *newest = LIST_LAST_ITEM(&client->requests, struct request, link);
     if (newest && newest->yields)
         newest->hurry(newest->hurry_arg);
@@ -238,6 +252,24 @@ static struct request *request_new(struct client *client, const struct api *api,
     return request;
 }
 
+static void serve_request(struct client *client, struct request *request, size_t body_bytes)
+{
+    struct broker *broker = request->broker;
+    bool has_logged_in = connection_is_logged_in(client->connection);
+    if (!client->throttle && quotas_exist(broker->quotas) && has_logged_in)
+        client->throttle = throttle_new(broker, client->connection);
+    struct throttle *throttle = client->throttle;
+    if (throttle)
+        throttle_begin_request(throttle, request, body_bytes);
+    if (request->asker.authorizer && !request->api->guard(request))
+        return;
+    if (throttle)
+        throttle_admit(throttle, request);
+    request->api->handle(broker, request);
+    if (throttle)
+        throttle_end_work(throttle);
+}
+
 static void start_request(struct client *client, const struct api *api,
                           const struct request_header *header, struct blob *owner,
                           struct slice body)
@@ -255,8 +287,7 @@ static void start_request(struct client *client, const struct api *api,
         return;
     }
     charge(request, sizeof(struct request_block) + bytes);
-    if (!request->asker.authorizer || api->guard(request))
-        api->handle(request->broker, request);
+    serve_request(client, request, body.len);
 }
 
 static bool on_frame(void *arg, struct frame frame)
@@ -293,6 +324,7 @@ static void on_close(void *arg)
 {
     struct client *client = arg;
     login_gate_free(client->login_gate);
+    throttle_free(client->throttle);
     list_remove(&client->over_budget_link);
     for (struct request *request; (request = LIST_POP(&client->requests, struct request, link));) {
         request->client = NULL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "api/handlers.h"
+#include "api/throttle.h"
 #include "config/budget.h"
 #include "wire/downconvert.h"
 
@@ -57,6 +58,23 @@ static void forget_findings(struct fetch *fetch)
     fetch->found_bytes = fetch->claimed_bytes = 0;
 }
 
+/* NULL if no quota can apply, as none does to a follower. */
+static struct throttle *throttle_of(const struct fetch *fetch)
+{
+    return reader_is_follower(&fetch->reader) ? NULL : request_throttle(fetch->request);
+}
+
+/* A reply that is over the quota lists nothing. The entries stay dirty, for the next request. */
+static void apply_quota(struct fetch *fetch)
+{
+    struct throttle *throttle = throttle_of(fetch);
+    if (!throttle || throttle_allows_fetch(throttle, fetch->found_bytes))
+        return;
+    forget_findings(fetch);
+    if (fetch_is_full(fetch->request->body) && fetch->session->id)
+        fetch_session_evict(fetch->session);
+}
+
 static void reply_or_wait(struct fetch *fetch)
 {
     if (fetch->cold_reads)
@@ -64,6 +82,7 @@ static void reply_or_wait(struct fetch *fetch)
     if (fetch->must_reply || fetch->found_bytes >= fetch->min_bytes) {
         fetch->replying = true;
         timer_stop(&fetch->deadline);
+        apply_quota(fetch);
         fetch_reply(fetch);
         return;
     }
@@ -247,6 +266,8 @@ void handle_fetch(struct broker *broker, struct request *request)
     int64_t limit = min_i64(broker->config->fetch_max_bytes, REPLY_LIMIT_BYTES);
     if (fetch_version_magic(request->version) < BATCH_MAGIC) /* The reply is built in memory. */
         limit = min_i64(limit, (int64_t)budget_expansion_bytes(broker->config) / 2);
+    if (throttle_of(fetch))
+        limit = min_i64(limit, (int64_t)throttle_fetch_limit(throttle_of(fetch)));
     fetch->max_bytes = (size_t)max_i64(min_i64(in->max_bytes, limit), 0);
     fetch->min_bytes = min_size((size_t)max_i64(in->min_bytes, 0), max_size(fetch->max_bytes, 1));
     fetch->must_reply = in->max_wait_ms <= 0 ||

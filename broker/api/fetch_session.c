@@ -175,8 +175,7 @@ static void session_free(struct fetch_session *session)
     free(session);
 }
 
-/* One that is in use goes when its request ends. */
-static void evict(struct fetch_session *session)
+void fetch_session_evict(struct fetch_session *session)
 {
     map_remove(&session->cache->by_id, SLICE_OF(session->id));
     list_remove(&session->recency_link);
@@ -192,7 +191,7 @@ static void evict_idle_sessions(void *arg)
         if (cache->os->now_ms - session->used_ms < SESSION_IDLE_LIMIT_MS)
             break;
         if (!session->on_news)
-            evict(session);
+            fetch_session_evict(session);
     }
     if (cache->by_id.count)
         timer_start(&cache->sweep, SESSION_IDLE_LIMIT_MS / 2);
@@ -219,7 +218,7 @@ static bool make_room(struct fetch_sessions *cache, int32_t replica_id)
         return false;
     LIST_EACH (session, &cache->by_recency, struct fetch_session, recency_link) {
         if (session->replica_id < 0 || (session->replica_id == replica_id && !session->on_news)) {
-            evict(session);
+            fetch_session_evict(session);
             return true;
         }
     }
@@ -262,7 +261,7 @@ static enum kafka_error check_incremental(struct fetch_session *session,
         return KAFKA_FETCH_SESSION_TOPIC_ID_ERROR;
     if (session->cache->entry_count > entry_limit(session->cache, session->replica_id)) {
         limit_count(session->cache->os, LIMIT_FETCH_SESSIONS);
-        evict(session);
+        fetch_session_evict(session);
         return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
     }
     return KAFKA_NONE;
@@ -283,7 +282,7 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
         return NULL;
     if (fetch_is_full(in)) {
         if (session)
-            evict(session);
+            fetch_session_evict(session);
         session = open_session(cache, in->session_epoch == 0, replica_id, by_id);
         if (session->id)
             session->principal = slice_dup(request->principal);
@@ -299,7 +298,7 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
         WIRE_EACH (topic, in, forgotten_topics_data)
             forget_partitions(session, topic);
     if (session->id && !session->entries.count)
-        evict(session);
+        fetch_session_evict(session);
     return session;
 }
 
@@ -330,7 +329,7 @@ void fetch_sessions_free(struct fetch_sessions *cache)
     if (!cache)
         return;
     MAP_EACH (session, &cache->by_id, struct fetch_session)
-        evict(session);
+        fetch_session_evict(session);
     map_free(&cache->by_id);
     timer_stop(&cache->sweep);
     free(cache);

@@ -65,6 +65,8 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
                                             const struct request *request, int32_t replica_id,
                                             struct task *on_news, enum kafka_error *error);
 void fetch_session_release(struct fetch_session *session);
+/* Takes away its id. One that is in use goes when its request ends. */
+void fetch_session_evict(struct fetch_session *session);
 
 /* Whether the reply must list every partition, not only those with news. */
 static inline bool fetch_is_full(const struct fetch_request *request)

@@ -1,6 +1,7 @@
 #include "api/guards.h"
 
 #include "api/fetch.h"
+#include "api/table.h"
 
 enum {
     FIRST_ADD_PARTITIONS_FOR_BROKERS = 4
@@ -70,6 +71,26 @@ static enum kafka_error need_transaction_and_group(const struct request *request
              answer - (to)->list < (to)->list##_count; asked++, answer++)
 
 /* Between brokers. */
+
+bool request_is_between_brokers(const struct request *request)
+{
+    switch (request->api->key) {
+    case API_LEADER_AND_ISR:
+    case API_STOP_REPLICA:
+    case API_UPDATE_METADATA:
+    case API_CONTROLLED_SHUTDOWN:
+    case API_ALTER_PARTITION:
+    case API_ALLOCATE_PRODUCER_IDS:
+    case API_WRITE_TXN_MARKERS:
+        return true;
+    case API_FETCH:
+        return fetch_replica_id(request) >= 0;
+    case API_ADD_PARTITIONS_TO_TXN:
+        return request->version >= FIRST_ADD_PARTITIONS_FOR_BROKERS;
+    default:
+        return false;
+    }
+}
 
 GUARD(leader_and_isr, need_cluster(request, ACL_CLUSTER_ACTION), CODE(out))
 GUARD(stop_replica, need_cluster(request, ACL_CLUSTER_ACTION), CODE(out))
@@ -224,6 +245,22 @@ static void refuse_users(struct request *request,
 GUARD(describe_user_scram_credentials, need_cluster(request, ACL_DESCRIBE), CODE_AND_TEXT(out))
 GUARD(alter_user_scram_credentials, need_cluster(request, ACL_ALTER),
       refuse_users(request, in, out, error))
+
+static void refuse_quotas(struct request *request, const struct alter_client_quotas_request *in,
+                          struct alter_client_quotas_response *out, enum kafka_error error)
+{
+    MIRROR (entry, in, entries, result, out, entries, alter_client_quotas_response_entry) {
+        CODE_AND_TEXT(result);
+        MIRROR (part, entry, entity, echo, result, entity, alter_client_quotas_response_entity)
+            *echo =
+                (struct alter_client_quotas_response_entity){part->entity_type, part->entity_name};
+    }
+}
+
+GUARD(describe_client_quotas, need_cluster(request, ACL_DESCRIBE_CONFIGS),
+      (CODE_AND_TEXT(out), out->entries_count = -1))
+GUARD(alter_client_quotas, need_cluster(request, ACL_ALTER_CONFIGS),
+      refuse_quotas(request, in, out, error))
 
 /* Groups. */
 

@@ -11,6 +11,7 @@ request_guard guard_anyone;
 request_guard guard_each_item;
 
 /* Between brokers. */
+bool request_is_between_brokers(const struct request *request);
 request_guard guard_leader_and_isr;
 request_guard guard_stop_replica;
 request_guard guard_update_metadata;
@@ -31,6 +32,8 @@ request_guard guard_create_acls;
 request_guard guard_delete_acls;
 request_guard guard_describe_user_scram_credentials;
 request_guard guard_alter_user_scram_credentials;
+request_guard guard_describe_client_quotas;
+request_guard guard_alter_client_quotas;
 
 /* About one group or transactional id. Any topics in them are the handler's to check. */
 request_guard guard_join_group;

@@ -52,6 +52,8 @@ request_handler handle_incremental_alter_configs;
 request_handler handle_describe_acls;
 request_handler handle_create_acls;
 request_handler handle_delete_acls;
+request_handler handle_describe_client_quotas;
+request_handler handle_alter_client_quotas;
 
 /* Logins and their users. */
 request_handler handle_sasl_handshake;

@@ -67,6 +67,9 @@ void request_reads_uncommitted(struct request *request);
 /* NULL on a listener without SASL. Ask as the request starts. */
 struct login_gate *request_login_gate(const struct request *request);
 
+/* NULL if no quota can apply, or the connection has closed. */
+struct throttle *request_throttle(const struct request *request);
+
 /* Whether it comes from a broker that has since used a newer connection under the same client id,
  * and so has given this request up. Ask as the request starts. */
 bool request_is_superseded(struct request *request);

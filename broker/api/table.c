@@ -68,6 +68,8 @@ static const struct api apis[API_KEY_LIMIT] = {
     API(DESCRIBE_ACLS, 3, handle_describe_acls, guard_describe_acls),
     API(CREATE_ACLS, 3, handle_create_acls, guard_create_acls),
     API(DELETE_ACLS, 3, handle_delete_acls, guard_delete_acls),
+    API(DESCRIBE_CLIENT_QUOTAS, 1, handle_describe_client_quotas, guard_describe_client_quotas),
+    API(ALTER_CLIENT_QUOTAS, 1, handle_alter_client_quotas, guard_alter_client_quotas),
 
     /* Logins and their users. */
     API(SASL_HANDSHAKE, 1, handle_sasl_handshake, guard_anyone),

@@ -59,6 +59,8 @@ struct broker_config {
     bool uses_acls;          /* From authorizer.class.name. */
     const char *super_users; /* NULL if there are none. */
     bool allow_everyone_if_no_acl_found;
+    int32_t quota_window_num;
+    int32_t quota_window_size_seconds;
 
     const char *zookeeper_servers; /* host:port,host:port; every one has its port. */
     const char *zookeeper_chroot;  /* Empty, or like /kafka. */

@@ -1,4 +1,4 @@
-/* The settings of ACLs. */
+/* The settings of ACLs and quotas. */
 #include "config/rows.h"
 
 #define ACL_AUTHORIZER "kafka.security.authorizer.AclAuthorizer"
@@ -34,7 +34,21 @@ static const struct setting acls[] = {
      .doc = "Whether a resource that no ACL is about is open to all, or to super users only."},
 };
 
+static const struct setting quotas[] = {
+    {.name = "quota.window.num",
+     BROKER_FIELD(INT, quota_window_num),
+     .default_text = "11",
+     BETWEEN(1, 1000),
+     .doc = "Over how many windows a client's use of a quota is averaged."},
+    {.name = "quota.window.size.seconds",
+     BROKER_FIELD(INT, quota_window_size_seconds),
+     .default_text = "1",
+     AT_LEAST(1),
+     .doc = "The length of each of those windows."},
+};
+
 const struct setting_section acl_sections[] = {
     SECTION("ACLs", acls),
+    SECTION("Quotas", quotas),
     {0},
 };

@@ -22,7 +22,7 @@ static const char one_zookeeper[] = "ACLs are kept where zookeeper.connect says.
 static const char no_kraft[] = "This broker runs in ZooKeeper mode only.";
 static const char classic_groups[] = "Groups use the classic protocol only.";
 static const char no_tiers[] = "This broker has no tiered storage.";
-static const char no_quotas[] = "This broker has no quotas.";
+static const char no_quotas[] = "This broker has no quota on making or deleting partitions.";
 static const char one_plane[] = "The controller uses the inter-broker listener.";
 static const char plain_commits[] =
     "Commits are stored uncompressed, and wait for every in-sync replica.";
@@ -120,8 +120,6 @@ static const struct setting inert[] = {
     INERT(no_jmx, "telemetry.max.bytes", INT, "1048576"),
     INERT(no_quotas, "controller.quota.window.num", INT, "11"),
     INERT(no_quotas, "controller.quota.window.size.seconds", INT, "1"),
-    INERT(no_quotas, "quota.window.num", INT, "11"),
-    INERT(no_quotas, "quota.window.size.seconds", INT, "1"),
     INERT(classic_groups, "group.consumer.assignors", LIST,
           "org.apache.kafka.coordinator.group.assignor.UniformAssignor,org.apache.kafka."
           "coordinator.group.assignor.RangeAssignor"),

@@ -74,7 +74,7 @@ static bool parse_choices(const struct setting *setting, struct slice text, int6
     return true;
 }
 
-static bool parse_double(struct slice text, double *value)
+bool setting_parse_double(struct slice text, double *value)
 {
     char *copy = slice_dup(text);
     char *end = NULL;
@@ -101,7 +101,8 @@ static bool parse(const struct setting *setting, struct slice text, int64_t *int
                *integer <= highest(setting);
     if (setting->type == SETTING_DOUBLE) {
         double real;
-        return parse_double(text, &real) && (!setting->has_min || real >= (double)setting->min) &&
+        return setting_parse_double(text, &real) &&
+               (!setting->has_min || real >= (double)setting->min) &&
                (!setting->has_max || real <= (double)setting->max);
     }
     return true;
@@ -208,8 +209,7 @@ void setting_store(const struct setting *setting, const char *text, void *config
     }
 }
 
-/* As Java prints it: the fewest digits that read back the same, and at least one decimal. */
-static const char *format_double(double value, struct arena *arena)
+const char *setting_format_double(double value, struct arena *arena)
 {
     enum {
         MAX_DECIMALS = 20
@@ -251,7 +251,7 @@ const char *setting_canonical(const struct setting *setting, const char *text, s
     if (is_whole_number(setting))
         return arena_printf(arena, "%" PRId64, setting_integer(setting, text)).data;
     if (setting->type == SETTING_DOUBLE)
-        return format_double(strtod(text, NULL), arena);
+        return setting_format_double(strtod(text, NULL), arena);
     if (setting->type == SETTING_LIST)
         return format_list(slice_from(text), arena);
     return arena_copy(arena, slice_trim(slice_from(text))).data;

@@ -76,6 +76,11 @@ void setting_store(const struct setting *setting, const char *text, void *config
 /* As Kafka prints the value. */
 const char *setting_canonical(const struct setting *setting, const char *text, struct arena *arena);
 
+/* False unless all of text is a finite number. */
+bool setting_parse_double(struct slice text, double *value);
+/* As Java prints it: the fewest digits that read back the same, and at least one decimal. */
+const char *setting_format_double(double value, struct arena *arena);
+
 /* Takes the next item, trimmed, off a comma-separated list. Start from list_text_items(). */
 bool list_text_next(struct slice *rest, struct slice *item);
 struct slice list_text_items(struct slice text);

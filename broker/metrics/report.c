@@ -114,6 +114,7 @@ void report_broker(struct page *page, const struct broker *broker)
     page_single(page, "odradek_logins_refused_total", "SASL logins that failed.",
                 broker->logins_refused);
     report_acls(page, broker->authorizer);
+    report_quotas(page, broker->quotas);
     report_controller(page, broker->controller);
     report_dirs(page, broker->store);
     report_limits(page, broker);

@@ -9,4 +9,5 @@ void report_broker(struct page *page, const struct broker *broker);
 /* Parts of the above. */
 void report_partitions(struct page *page, const struct broker *broker);
 void report_groups(struct page *page, const struct groups *groups);
+void report_quotas(struct page *page, const struct quotas *quotas);
 void report_limits(struct page *page, const struct broker *broker);

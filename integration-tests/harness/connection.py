@@ -35,8 +35,10 @@ def _read_exactly(sock: socket.socket, size: int) -> bytes:
     return bytes(data)
 
 
-def request_header(key: int, version: int, correlation_id: int, flexible: bool) -> bytes:
-    client_id = b"harness"
+def request_header(
+    key: int, version: int, correlation_id: int, flexible: bool, name: str = "harness"
+) -> bytes:
+    client_id = name.encode()
     header = struct.pack(">hhih", key, version, correlation_id, len(client_id)) + client_id
     return header + (b"\0" if flexible else b"")
 
@@ -71,6 +73,7 @@ class Connection:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_hostname=host)
+        self.client_id = "harness"
         self._last_id = 0
         self._awaited: deque[tuple[int, Api, int]] = deque()
 
@@ -89,7 +92,7 @@ class Connection:
         self._last_id += 1
         if api.key != apis.PRODUCE.key or fields.get("acks") != 0:
             self._awaited.append((self._last_id, api, version))
-        header = request_header(api.key, version, self._last_id, codec.flexible)
+        header = request_header(api.key, version, self._last_id, codec.flexible, self.client_id)
         return framed(header + codec.encode(api.request, fields))
 
     def send(self, api: Api, version: int, /, **fields: Any) -> None:

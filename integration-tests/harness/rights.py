@@ -211,6 +211,10 @@ def _access(s: Scene) -> Iterator[Attempt]:
     yield Attempt("DescribeUserScramCredentials", "Cluster:Describe", {"users": None})
     stolen = Login(s.user, "stolen", "SCRAM-SHA-256").upsertion()
     yield Attempt("AlterUserScramCredentials", "Cluster:Alter", {"upsertions": [stolen]})
+    yield Attempt("DescribeClientQuotas", "Cluster:DescribeConfigs", {})
+    entity = [{"entity_type": "user", "entity_name": s.user}]
+    entries = [{"entity": entity, "ops": [{"key": "producer_byte_rate", "value": 1.0}]}]
+    yield Attempt("AlterClientQuotas", "Cluster:AlterConfigs", {"entries": entries})
 
 
 def _replicas(s: Scene) -> Iterator[Attempt]:

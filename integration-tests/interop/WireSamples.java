@@ -109,6 +109,7 @@ public class WireSamples {
     private static Object primitive(String name) {
         return switch (name) {
             case "BOOLEAN" -> RANDOM.nextBoolean();
+            case "FLOAT64" -> RANDOM.nextGaussian();
             case "INT8" -> (byte) RANDOM.nextInt();
             case "INT16" -> (short) RANDOM.nextInt();
             case "INT32" -> RANDOM.nextInt();

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import clients
+from harness import clients, quotas
 from harness.clients import run
 from harness.groups import OFFSETS_TOPIC, Group
 from harness.records import CODECS
@@ -101,6 +101,19 @@ def test_kafka_configs_changes_and_shows_a_setting(tool, topic, kind, key):
     tool("configs", f"{entity} --alter --delete-config {key}")
     everything = tool("configs", f"{entity} --describe --all").stdout
     assert f"{key}=" in everything and "123456789" not in everything
+
+
+@pytest.mark.slow
+def test_kafka_configs_sets_shows_and_lifts_quotas(tool, connection):
+    entity, words = {"user": "CN=alice", "client-id": None}, "--user CN=alice --client-defaults"
+
+    tool("configs", f"{words} --alter --add-config producer_byte_rate=1024,request_percentage=2.5")
+    both = {"producer_byte_rate": 1024, "request_percentage": 2.5}
+    assert quotas.describe(connection, entity) == both
+    assert "producer_byte_rate=1024.0" in tool("configs", f"{words} --describe").stdout
+
+    tool("configs", f"{words} --alter --delete-config {','.join(both)}")
+    assert quotas.describe(connection, entity) == {}
 
 
 @pytest.mark.slow

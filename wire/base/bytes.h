@@ -42,3 +42,18 @@ static inline void store_i64(void *to, int64_t value)
     uint64_t raw = htobe64((uint64_t)value);
     memcpy(to, &raw, sizeof raw);
 }
+
+union f64_bits {
+    int64_t bits;
+    double value;
+};
+
+static inline double load_f64(const void *from)
+{
+    return (union f64_bits){.bits = load_i64(from)}.value;
+}
+
+static inline void store_f64(void *to, double value)
+{
+    store_i64(to, (union f64_bits){.value = value}.bits);
+}

@@ -17,6 +17,7 @@ static const struct primitive primitives[] = {
     {"int16", "int16_t", "WIRE_INT16", NULL},
     {"int32", "int32_t", "WIRE_INT32", NULL},
     {"int64", "int64_t", "WIRE_INT64", NULL},
+    {"float64", "double", "WIRE_FLOAT64", NULL},
     {"uuid", "struct uuid", "WIRE_UUID", NULL},
     {"string", "struct slice", "WIRE_STRING", "{\"\", 0}"},
     {"bytes", "struct slice", "WIRE_BYTES", "{\"\", 0}"},

@@ -22,8 +22,14 @@ _BOUNDED = "A short request cannot make the broker build a huge reply"
 
 DIFFERENCES = [
     Difference(
+        "AlterClientQuotas",
+        r"v\d not enforced: ",
+        "A quota of 0, on an address or on mutations is INVALID_REQUEST",
+        "It would not be [enforced](security.md#quotas)",
+    ),
+    Difference(
         "ApiVersions",
-        r'v\d a client: api_keys\[(17|36|3[89]|4[0189]|5[0178]|6[89])\]: .* ours "<absent>"',
+        r'v\d a client: api_keys\[(17|36|3[89]|4[01]|5[0178]|6[89])\]: .* ours "<absent>"',
         "Leaves out the APIs that are [missing](#what-is-missing), and Envelope",
         "We advertise only what works",
     ),
