@@ -4,7 +4,7 @@ import pytest
 
 from harness import Cluster, Error, Login, wait_until
 from harness.login_apis import ALTER_USER_SCRAM_CREDENTIALS, DESCRIBE_USER_SCRAM_CREDENTIALS
-from harness.logins import SCRAM_256, SCRAM_512, LoginRefused
+from harness.logins import SCRAM_256, SCRAM_512
 from harness.tool import Tool
 
 
@@ -19,14 +19,6 @@ def pair(tmp_path_factory, shared_zookeeper):
 def admin(pair):
     with pair.others(pair.controller())[0].connect() as connection:
         yield connection
-
-
-def gets_in(broker, login):
-    try:
-        with broker.connect(login):
-            return True
-    except LoginRefused:
-        return False
 
 
 def alter(connection, **changes):
@@ -44,14 +36,14 @@ def test_a_password_is_set_replaced_and_deleted_on_every_broker(pair, admin):
     first, second = Login(name, "first", SCRAM_512), Login(name, "second", SCRAM_512)
 
     assert alter(admin, upsertions=[first.upsertion()]) == {name: Error.NONE}
-    wait_until(lambda: gets_in(pair.controller(), first))
+    wait_until(lambda: pair.controller().accepts(first))
     alter(admin, upsertions=[second.upsertion(iterations=5000)])
-    wait_until(lambda: gets_in(pair.controller(), second))
-    assert not any(gets_in(broker, first) for broker in pair.brokers)
+    wait_until(lambda: pair.controller().accepts(second))
+    assert not any(broker.accepts(first) for broker in pair.brokers)
     assert described(admin, name) == [(2, 5000)]
 
     assert alter(admin, deletions=[{"name": name, "mechanism": 2}]) == {name: Error.NONE}
-    wait_until(lambda: not gets_in(pair.controller(), second))
+    wait_until(lambda: not pair.controller().accepts(second))
     assert described(admin, name) == []
 
 
@@ -100,13 +92,13 @@ def test_the_command_sets_lists_and_deletes(pair, through):
     assert "pass word" not in tool.text("user", "set", through, input="pass word\n")
     assert mechanisms() == [SCRAM_256, SCRAM_512]
     for mechanism in SCRAM_256, SCRAM_512:
-        wait_until(lambda: gets_in(pair[1], Login(through, "pass word", mechanism)))
+        wait_until(lambda: pair[1].accepts(Login(through, "pass word", mechanism)))
 
     assert "--yes" in tool.refusal("user", "delete", through)
     tool.text("user", "delete", through, "--mechanism", SCRAM_256, "--yes")
     assert mechanisms() == [SCRAM_512]
     tool.text("user", "delete", through, "--yes")
-    wait_until(lambda: not gets_in(pair[1], Login(through, "pass word", SCRAM_512)))
+    wait_until(lambda: not pair[1].accepts(Login(through, "pass word", SCRAM_512)))
     assert "no such credential" in tool.refusal("user", "delete", through, "--yes")
 
 

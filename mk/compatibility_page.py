@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Iterator
 
@@ -36,7 +37,9 @@ def pinned_clients() -> Iterator[str]:
 
 def differences() -> Iterator[str]:
     yield "| API | Here | Why |\n|-|-|-|"
-    for each in runpy.run_path(str(INTEROP / "oracle/differences.py"))["DIFFERENCES"]:
+    listed = runpy.run_path(str(INTEROP / "oracle/differences.py"))
+    with_acls = chain.from_iterable(listed["ACCESS_DIFFERENCES"].values())
+    for each in sorted([*listed["DIFFERENCES"], *with_acls], key=lambda each: each.api.lower()):
         yield f"| {each.api} | {each.what} | {each.why} |"
 
 

@@ -274,7 +274,8 @@ GUARD(alter_client_quotas, need_cluster(request, ACL_ALTER_CONFIGS),
         }                                                                                          \
     }
 
-GUARD(join_group, need_group(request, ACL_READ, in->group_id), CODE(out))
+GUARD(join_group, need_group(request, ACL_READ, in->group_id),
+      (CODE(out), out->protocol_name = SLICE_NULL))
 GUARD(sync_group, need_group(request, ACL_READ, in->group_id), CODE(out))
 GUARD(heartbeat, need_group(request, ACL_READ, in->group_id), CODE(out))
 GUARD(leave_group, need_group(request, ACL_READ, in->group_id), CODE(out))

@@ -170,9 +170,8 @@ static size_t create_topic(struct term *term, struct pending_call *pending,
         error = claim_partitions(term, node.partition_count, room, &problem);
     if (error)
         goal_refuse(pending, &goal, error, "%s", problem.text);
-    else if (!asker_could(pending->call.asker, ACL_DESCRIBE_CONFIGS, ACL_TOPIC, in->name))
-        out->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
-    else if (pending->call.version >= 5 && !arena_is_full(pending->call.arena))
+    else if (pending->call.version >= 5 && !out->topic_config_error_code &&
+             !arena_is_full(pending->call.arena))
         describe(term, &node, &settings, pending->call.arena, out);
     if (!error && !request->validate_only) {
         out->topic_id = node.id = os_random_uuid(term->os);
@@ -218,6 +217,8 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
         struct goal goal = {in->name, 0, out, &out->error_code, &out->error_message};
         out->name = in->name;
         out->error_message = SLICE_NULL;
+        if (!asker_could(pending->call.asker, ACL_DESCRIBE_CONFIGS, ACL_TOPIC, in->name))
+            out->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
         if (!term)
             goal_refuse_not_controller(pending, &goal);
         else if (mentions_repeated(&mentions, in->name))

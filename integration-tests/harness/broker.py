@@ -10,7 +10,7 @@ from typing import Iterable, Mapping, Optional
 from harness import apis
 from harness.certificates import Authority, Identity
 from harness.connection import Connection
-from harness.logins import PLAIN, Login, listener_settings
+from harness.logins import PLAIN, Login, LoginRefused, listener_settings
 from harness.ports import LOOPBACK, free_port
 from harness.process import Process
 from harness.records import Batch, decode_batches
@@ -155,6 +155,13 @@ class Broker(Process):
                 login.on(connection)
             on_failure.pop_all()
         return connection
+
+    def accepts(self, login: Login) -> bool:
+        try:
+            with self.connect(login):
+                return True
+        except LoginRefused:
+            return False
 
     def connect_as_stranger(self) -> Connection:
         return Connection(self.host, self.port, tls=self.tls)

@@ -150,7 +150,8 @@ def _groups(s: Scene) -> Iterator[Attempt]:
     offsets = [{"name": s.topic, "partitions": [{"committed_offset": 7}]}]
     yield Attempt("OffsetCommit", "Group:Read Topic:Read", {**idle, "topics": offsets})
     yield Attempt("Heartbeat", "Group:Read", {**group, **s.member})
-    yield Attempt("SyncGroup", "Group:Read", {**group, **s.member})
+    protocol = {"protocol_type": "test", "protocol_name": "p"}
+    yield Attempt("SyncGroup", "Group:Read", {**group, **s.member, **protocol})
     member = {"member_id": s.member["member_id"]}
     yield Attempt("LeaveGroup", "Group:Read", {**group, **member, "members": [member]})
     join = {"session_timeout_ms": 10000, "protocol_type": "consumer", "protocols": [{"name": "p"}]}
@@ -208,7 +209,7 @@ def _access(s: Scene) -> Iterator[Attempt]:
         "CreateAcls", "Cluster:Alter", {"creations": [acl._replace(operation="All").creation()]}
     )
     yield Attempt("DeleteAcls", "Cluster:Alter", {"filters": [acl.filter()]})
-    yield Attempt("DescribeUserScramCredentials", "Cluster:Describe", {"users": None})
+    yield Attempt("DescribeUserScramCredentials", "Cluster:Describe", {"users": []})
     stolen = Login(s.user, "stolen", "SCRAM-SHA-256").upsertion()
     yield Attempt("AlterUserScramCredentials", "Cluster:Alter", {"upsertions": [stolen]})
     yield Attempt("DescribeClientQuotas", "Cluster:DescribeConfigs", {})

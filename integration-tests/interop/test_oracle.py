@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harness import Cluster, wait_until
-from interop.oracle import admin, groups, quotas, records, settings, transactions
+from interop.oracle import admin, groups, logins, quotas, records, settings, transactions
 from interop.oracle.codec import Codec
 from interop.oracle.compare import brief, mismatches, summarize
 from interop.oracle.differences import DIFFERENCES
 from interop.oracle.side import SCENARIOS, Side
 
-SCENARIO_MODULES = (admin, groups, quotas, records, settings, transactions)
+SCENARIO_MODULES = (admin, groups, logins, quotas, records, settings, transactions)
 SETTINGS = {
     "offsets.topic.num.partitions": 1,
     "group.max.size": 3,

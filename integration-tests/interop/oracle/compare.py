@@ -9,7 +9,7 @@ ABSENT = "<absent>"
 # The protocol gives no meaning to the order of structs, so they are paired by these fields.
 _IDENTITIES = (
     "name topic topic_name resource_type resource_name topic_id group_id member_id key api_key "
-    "transactional_id partition partition_index partition_id index source offset"
+    "transactional_id partition partition_index partition_id user mechanism index source offset"
 ).split()
 # We word these ourselves. Where Kafka has one, so must we.
 _TEXTS = ("error_message", "batch_index_error_message", "documentation")

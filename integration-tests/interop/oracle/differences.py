@@ -28,8 +28,14 @@ DIFFERENCES = [
         "It would not be [enforced](security.md#quotas)",
     ),
     Difference(
+        "AlterUserScramCredentials",
+        r"v0 a short hash: .*error_code: Kafka 0, ours 93",
+        "A salted password of the wrong length is UNACCEPTABLE_CREDENTIAL",
+        "Kafka stores it, and nobody can log in with it",
+    ),
+    Difference(
         "ApiVersions",
-        r'v\d a client: api_keys\[(17|36|3[89]|4[01]|5[0178]|6[89])\]: .* ours "<absent>"',
+        r'v\d a client: api_keys\[(3[89]|4[01]|5[78]|6[89])\]: .* ours "<absent>"',
         "Leaves out the APIs that are [missing](#what-is-missing), and Envelope",
         "We advertise only what works",
     ),
@@ -127,3 +133,27 @@ DIFFERENCES = [
         "The log is not consulted; clients use the field only after a sequence error",
     ),
 ]
+
+# With logins and ACLs on, by the subject of the comparison.
+ACCESS_DIFFERENCES: dict[str, list[Difference]] = {
+    "no rights": [
+        Difference(
+            api,
+            rf'v\d {api} .*: (partition_errors|topics)\[.*ours "<absent>"',
+            "CLUSTER_AUTHORIZATION_FAILED is given once, and not again for each partition",
+            "Nothing of the request is looked at",
+        )
+        for api in ("LeaderAndIsr", "StopReplica")
+    ],
+    "one right missing": [],
+    "operations": [],
+    "managing": [
+        Difference(
+            "CreateAcls",
+            r"creating {'principal': 'a'}: .*error_code: Kafka -1, ours 42",
+            "A principal without a type is INVALID_REQUEST",
+            _UNCAUGHT,
+        ),
+    ],
+    "logins": [],
+}
