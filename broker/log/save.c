@@ -197,6 +197,12 @@ static bool prepare_save(struct job *job)
 {
     struct save_job *saving = (struct save_job *)job;
     struct log *log = job->log;
+    /* Segments that were dropped unsynced go first. Were they to come back torn after a power cut,
+     * below a later recovery point, the gap would pass for compaction's. */
+    if (log->dropped.count && log->recovery_point < log->state.segments.items[0]->base) {
+        log->chores_wanted |= 1U << CHORE_SAVE;
+        return false;
+    }
     saving->writeback_bytes = log->written_bytes - log->written_back_bytes;
     log->written_back_bytes = log->written_bytes;
     bool everything =
