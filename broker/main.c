@@ -8,8 +8,9 @@
 #include "config/command_line.h"
 #include "config/config.h"
 #include "metrics/routes.h"
+#include "os/linux/io_threads.h"
 #include "os/linux/loop.h"
-#include "os/linux/memory.h"
+#include "os/linux/resources.h"
 #include "os/linux/settings_file.h"
 #include "os/linux/supervisor.h"
 #include "os/note.h"
@@ -106,6 +107,21 @@ static bool start_metrics(struct process *process, const struct broker_config *c
     return !err;
 }
 
+static bool start_io_threads(struct os *os, const struct broker_config *config)
+{
+    size_t cores = cores_available();
+    size_t count =
+        config->odradek_io_threads < 0 ? io_threads_for(cores) : (size_t)config->odradek_io_threads;
+    int err = io_threads_start(os, count);
+    if (err)
+        note_error(os, "cannot start %zu I/O threads: %s; lower odradek.io.threads", count,
+                   os_error_text(err));
+    else
+        note_info(os, "it may use %zu core%s, and has %zu I/O threads", cores,
+                  cores == 1 ? "" : "s", count);
+    return !err;
+}
+
 static int run(const struct command_line *arguments)
 {
     struct problem problem;
@@ -124,7 +140,7 @@ static int run(const struct command_line *arguments)
     loop_ask_for_prompt_wakeups();
     loop_on_signal(process.os, SIGTERM, on_stop_signal, &process);
     loop_on_signal(process.os, SIGINT, on_stop_signal, &process);
-    if (start_metrics(&process, config)) {
+    if (start_io_threads(process.os, config) && start_metrics(&process, config)) {
         process.broker = broker_start(process.os, config, on_broker_exit, &process);
         if (supervisor_listens())
             report_readiness(&process);

@@ -140,6 +140,26 @@ def test_clients_that_never_read(capped, good, crowd):
     assert_newcomer_is_served(capped)
 
 
+@pytest.mark.slow
+def test_clients_on_tls_that_never_read(new_cluster, cleanup):
+    """Each leaves the broker with records that are encrypted, and that its socket cannot take."""
+    settings = {"odradek.memory.budget.bytes": 64 * MIB, "socket.send.buffer.bytes": 4096}
+    settings |= {"max.connections": 1000, "max.connections.per.ip": 1000}
+    cluster = with_metrics(new_cluster(1, settings, start=False)).secure().start()
+    cluster.create_topic("good")
+    cluster.create_topic("bad")
+    assert_newcomer_is_served(cluster)
+
+    with Load(cluster, "good") as load:
+        for _ in range(400):
+            deaf = cleanup.enter_context(cluster[1].connect())
+            deaf.send(apis.FETCH, 12, topics=one_partition("bad"))
+        wait_until(lambda: refusals(cluster[1], "traffic_memory"), "memory to be taken back")
+        assert_newcomer_is_served(cluster)
+        load.wait_progress()
+        load.verify()
+
+
 @pytest.mark.parametrize("claimed", [2**31 - 1, 2**31, 33 * MIB])
 def test_frames_that_claim_more_than_there_is(capped, good, crowd, claimed):
     push(crowd(200), struct.pack(">I", claimed) + bytes(10_000))

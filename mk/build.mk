@@ -1,9 +1,13 @@
-# Compiles the programs and the unit tests. SANITIZE=1 builds under ASan and UBSan, in a folder
-# of its own.
+# Compiles the programs and the unit tests. SANITIZE=1 builds under ASan and UBSan, and
+# SANITIZE=thread under ThreadSanitizer, each in a folder of its own.
 ifeq ($(SANITIZE),1)
 BUILD ?= build/sanitize
 CFLAGS ?= -O1 -g
 SANITIZE_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else ifeq ($(SANITIZE),thread)
+BUILD ?= build/sanitize-thread
+CFLAGS ?= -O1 -g
+SANITIZE_FLAGS := -fsanitize=thread
 else
 BUILD ?= build
 CFLAGS ?= -O2 -g

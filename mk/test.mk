@@ -9,7 +9,7 @@ PYTEST = ODRADEK_BUILD=$(BUILD) $(PYTHON) -m pytest -q --numprocesses $(TEST_JOB
 # Folders of tests that need more than Debian's packages have targets of their own.
 OWN_TESTS := $(wildcard integration-tests/test_*.py)
 
-.PHONY: test test-full test-unit test-integration test-slow chaos
+.PHONY: test test-full test-unit test-integration test-slow test-threads chaos
 test: deps-test
 	@MAKE='$(MAKE)' mk/run-suites.sh $(QUICK_SUITES)
 
@@ -26,6 +26,16 @@ test-integration: $(PROGRAMS)
 
 test-slow: $(PROGRAMS)
 	$(Q)$(PYTEST) -m slow $(OWN_TESTS)
+
+# Under ThreadSanitizer: the tests that keep I/O threads and workers busiest.
+THREAD_TESTS := $(addprefix integration-tests/test_,io_threads.py tls.py)
+ifeq ($(SANITIZE),thread)
+test-threads: $(PROGRAMS) $(BUILD)/unit/broker/os/linux/io_threads_test.run
+	$(Q)ODRADEK_TEST_IO_THREADS=2 $(PYTEST) --dist loadfile $(THREAD_TESTS)
+else
+test-threads: deps-test
+	@$(MAKE) SANITIZE=thread $@
+endif
 
 CHAOS_SECONDS ?= 60
 chaos: deps-test

@@ -6,6 +6,7 @@
 #include "config/budget.h"
 #include "config/topic_name.h"
 #include "os/note.h"
+#include "os/offload.h"
 #include "replica/commit.h"
 #include "replica/partition.h"
 #include "txn/verifier.h"
@@ -14,6 +15,7 @@
 enum {
     FIRST_VERSION_WITH_STORAGE_ERROR = 4,
     FIRST_VERSION_WITH_ABORTABLE = 11,
+    EFFORT_PER_COPIED_BYTE = 4, /* A checksum is that much quicker than a send or a write. */
 };
 
 /* One partition's share of the request. */
@@ -285,6 +287,11 @@ static void admit_all(void *arg)
     }
 }
 
+static void admit_on_thread(void *arg, UNUSED size_t thread)
+{
+    admit_all(arg);
+}
+
 static void append_after_worker(void *arg)
 {
     struct produce *produce = arg;
@@ -402,7 +409,12 @@ void handle_produce(struct broker *broker, struct request *request)
     }
     produce->allowance = admit_allowance_for(records_bytes, budget_expansion_bytes(broker->config));
 
-    if (effort < ADMIT_SLOW_EFFORT) {
+    if (effort < ADMIT_SLOW_EFFORT && offload_pays(broker->os, effort / EFFORT_PER_COPIED_BYTE)) {
+        struct offload *offload = ARENA_NEW(&request->arena, struct offload, 1);
+        *offload = (struct offload){
+            .os = broker->os, .work = admit_on_thread, .done = append_after_worker, .arg = produce};
+        offload_start(offload);
+    } else if (effort < ADMIT_SLOW_EFFORT) {
         admit_all(produce);
         append_all(produce);
     } else if (any_expands(produce)) {

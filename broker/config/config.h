@@ -28,7 +28,8 @@ struct broker_config {
     const char *broker_rack;               /* NULL if it has none. */
     const struct protocol_level *protocol; /* From inter.broker.protocol.version. */
     enum note_level odradek_log_level;
-    const char *metrics_host; /* From odradek.metrics.listener; NULL if there is none. */
+    int32_t odradek_io_threads; /* -1 leaves it to the machine. */
+    const char *metrics_host;   /* From odradek.metrics.listener; NULL if there is none. */
     int32_t metrics_port;
 
     VEC(struct listener_config) listeners;

@@ -1,6 +1,7 @@
 /* The honoured settings that only brokers have. */
 #include "config/protocol.h"
 #include "config/rows.h"
+#include "os/offload.h"
 
 #define RACK_AWARE_SELECTOR "org.apache.kafka.common.replica.RackAwareReplicaSelector"
 
@@ -53,6 +54,13 @@ static const struct setting identity[] = {
      CHOICES("debug", "info", "warn", "error"),
      .any_case = true,
      .doc = "The least important events that the broker reports."},
+    {.name = "odradek.io.threads",
+     BROKER_FIELD(INT, odradek_io_threads),
+     .default_text = "-1",
+     BETWEEN(-1, MOST_IO_THREADS),
+     .doc = "Threads that send, receive, encrypt and append. With -1 there are none on fewer than "
+            "four cores, and otherwise two fewer than cores, up to eight. A container's CPU limit "
+            "counts."},
     {.name = "odradek.metrics.listener",
      .type = SETTING_STRING,
      .doc = "The host:port at which to serve /metrics, /health and /ready over HTTP."},

@@ -1,12 +1,7 @@
-/* An append is reserved at once, written at the end of the turn, and then published. */
+/* An append is reserved at once, written by write.c, and then published. */
 #include <errno.h>
 
 #include "log/internal.h"
-
-enum {
-    /* Dirty pages that pile up make the kernel stall write(). */
-    WRITEBACK_BYTES = 16 << 20
-};
 
 static int64_t roll_age_ms(const struct topic_config *config)
 {
@@ -73,7 +68,7 @@ static void note_epoch(struct log *log, const struct batch_header *header)
 
 static void enqueue(struct log *log, struct queued_write write)
 {
-    if (log->queue.count) {
+    if (log->queue.count && !log->writing) {
         struct queued_write *last = &log->queue.items[log->queue.count - 1];
         if (last->owner == write.owner && last->segment == write.segment &&
             (char *)last->bytes.iov_base + last->bytes.iov_len == write.bytes.iov_base) {
@@ -170,88 +165,6 @@ int64_t log_replicate(struct log *log, struct blob *owner, struct slice batches,
         }
     }
     return taken ? taken : err;
-}
-
-static void dequeue(struct log *log, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        blob_unref(log->queue.items[i].owner);
-    VEC_REMOVE(&log->queue, 0, count);
-}
-
-void log_drop_queue(struct log *log)
-{
-    dequeue(log, log->queue.count);
-    VEC_FREE(&log->queue);
-}
-
-/* Writes all that is queued for the first segment in the queue. */
-static int write_to(struct log *log, struct segment *segment)
-{
-    struct store *store = log->store;
-    int err = segment_open(log, segment);
-    size_t count = 0;
-    size_t bytes = 0;
-    store->parts.count = 0;
-    for (; count < log->queue.count && log->queue.items[count].segment == segment; count++) {
-        VEC_PUSH(&store->parts, log->queue.items[count].bytes);
-        bytes += log->queue.items[count].bytes.iov_len;
-    }
-    if (!err && count)
-        err = file_write(store->os, segment->open->file.fd, store->parts.items, count,
-                         segment->written);
-    if (err || !count)
-        return err;
-
-    segment->written += (int64_t)bytes;
-    segment->modified_ms = store->os->wall_ms;
-    log->written_offset = log->queue.items[count - 1].end_offset;
-    log->written_bytes += (int64_t)bytes;
-    if (log->written_bytes - log->written_back_bytes >= WRITEBACK_BYTES)
-        log->chores_wanted |= 1 << CHORE_SAVE;
-    dequeue(log, count);
-    return 0;
-}
-
-/* Offsets that were given out cannot be taken back, so the queue waits if that can help. */
-static void write_failed(struct log *log, const struct segment *segment, int err)
-{
-    char *failure = xprintf("cannot write %s/%s-%d/" SEGMENT_NAME ".log: %s", log->dir->path,
-                            log->topic, log->partition, segment->base, os_error_text(err));
-    log->stalled = true;
-    if (io_error_is_transient(err)) {
-        dir_complain(log->dir, err, failure);
-        log_retry_later(log);
-    } else {
-        dir_fail(log->dir, failure);
-    }
-    free(failure);
-}
-
-/* The oldest that has queued batches, or lacks its file; NULL if there is none. */
-static struct segment *next_to_write(const struct log *log)
-{
-    size_t number = log->state.segments.count - 1;
-    struct segment *const *segments = log->state.segments.items;
-    while (number && !segments[number]->has_file &&
-           (!segments[number - 1]->has_file ||
-            segments[number - 1]->written < segments[number - 1]->size))
-        number--;
-    struct segment *segment = segments[number];
-    return !segment->has_file || segment->written < segment->size ? segment : NULL;
-}
-
-void log_write_queue(struct log *log)
-{
-    if (log->stalled || log->writes_held)
-        return;
-    for (struct segment *segment; (segment = next_to_write(log));) {
-        int err = write_to(log, segment);
-        if (err) {
-            write_failed(log, segment, err);
-            return;
-        }
-    }
 }
 
 void log_publish(struct log *log)

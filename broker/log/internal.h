@@ -1,8 +1,9 @@
 /* What the files of this folder share. State thread only.
  *
- * The state thread appends. All else that changes a log's folder is a chore: a job of which each
- * log runs one at a time. Jobs reach files by path, on copies of what they need to know. Those that
- * only read run beside the chores, and are void if the log's shape changed meanwhile. */
+ * The state thread or an I/O thread appends. All else that changes a log's folder is a chore: a job
+ * of which each log runs one at a time. Jobs reach files by path, on copies of what they need to
+ * know. Those that only read run beside the chores, and are void if the log's shape changed
+ * meanwhile. */
 #pragma once
 #include "config/config.h"
 #include "config/topic_name.h"
@@ -54,6 +55,7 @@ struct log {
     struct task task; /* Writes the queue, tells the observer, and starts a chore. */
 
     VEC(struct queued_write) queue;
+    struct log_write *writing; /* The head of the queue, while an I/O thread has it. */
     int32_t last_batch_epoch;
     int64_t roll_jitter_ms;
     int64_t written_offset; /* From the end offset up to here, batches wait for a sync. */
@@ -244,9 +246,14 @@ struct log_call *log_call_new(struct log *log, log_cb *done, void *arg);
 void log_call_finish(struct log_call *call, int err);
 void log_calls_finish(struct list *calls, int err);
 
-/* append.c */
+/* append.c, write.c */
 
+/* Writes all of it now. */
 void log_write_queue(struct log *log);
+/* May leave that to an I/O thread, after which the log takes a turn. */
+void log_start_writing(struct log *log);
+/* Waits for that. */
+void log_finish_writing(struct log *log);
 void log_drop_queue(struct log *log);
 /* Raises the end offset as far as flush.messages allows, and tells the observer. */
 void log_publish(struct log *log);
@@ -313,6 +320,11 @@ extern const struct chore_kind truncate_chore, sync_chore, save_chore, remove_ch
     restore_chore, swap_chore, switch_chore;
 
 void log_want(struct log *log, enum chore_type type);
+static inline bool log_chore_is_due(const struct log *log)
+{
+    return !log->chore_running && log->chores_wanted & ~log->chores_postponed;
+}
+
 void log_start_chore(struct log *log);
 /* Gives its queue and its postponed chores another try in a while. */
 void log_retry_later(struct log *log);

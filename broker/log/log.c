@@ -5,11 +5,12 @@
 static void take_turn(void *arg)
 {
     struct log *log = log_ref(arg);
-    if (log_is_live(log))
-        log_write_queue(log);
+    /* A chore begins with the queue written, so that what it is told of is all in the files. */
+    if (log_is_live(log) && !log->writing)
+        (log_chore_is_due(log) ? log_write_queue : log_start_writing)(log);
     if (log_is_live(log))
         log_publish(log);
-    if (log_is_live(log) && log->chores_wanted)
+    if (log_is_live(log) && log->chores_wanted && !log->writing)
         log_start_chore(log);
     log_unref(log);
 }
@@ -72,6 +73,7 @@ struct log *log_new(struct log_dir *dir, struct slice topic, int32_t partition,
 
 void log_retire(struct log *log)
 {
+    log_finish_writing(log);
     log->retired = true;
     map_remove(&log->store->logs, log_key(log));
     list_remove(&log->dir_link);

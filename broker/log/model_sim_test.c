@@ -333,6 +333,8 @@ static struct model model_new(uint64_t seed)
     rig->topic.retention_bytes = SIM_PICK(rig->sim, -1, -1, 0, 6000);
     rig->topic.flush_messages = sim_chance(rig->sim, 40) ? 1 : INT64_MAX;
     rig->process->slowest_job_ms = SIM_PICK(rig->sim, 0, 2, 10);
+    if (seed % 2)
+        process_give_io_threads(rig->process);
     return (struct model){.rig = rig, .seed = seed};
 }
 

@@ -85,10 +85,10 @@ static void service(void *arg)
 {
     struct connection *connection = arg;
     int err = -ECONNABORTED;
-    size_t unsent_bytes = outbox_unsent_memory(&connection->outbox);
     if (connection->stream)
-        err = outbox_flush(&connection->outbox, connection->net, connection->stream);
-    connection->account.moved_bytes += unsent_bytes - outbox_unsent_memory(&connection->outbox);
+        err = outbox_flush(&connection->outbox, connection->stream);
+    connection->account.moved_bytes += connection->outbox.moved_bytes;
+    connection->outbox.moved_bytes = 0;
     connection->output_stalled = err == -EAGAIN;
     connection->last_active_ms = connection->net->os->now_ms;
 
@@ -114,12 +114,14 @@ static void on_ready(void *arg, unsigned ready)
         offer_frames(connection);
     ssize_t received = ready & SOCKET_BROKEN ? -ECONNRESET : -EAGAIN;
     struct frame waiting;
-    if (takes_frames(connection) && !inbox_peek(&connection->inbox, &waiting))
+    if (!inbox_take_outcome(&connection->inbox, &received) && takes_frames(connection) &&
+        !inbox_peek(&connection->inbox, &waiting))
         received = traffic_receive(connection);
     if (received <= 0 && received != -EAGAIN) {
         connection_destroy(connection);
         return;
     }
+    connection->account.moved_bytes += (size_t)max_i64(received, 0);
     connection->last_active_ms = connection->net->os->now_ms;
     offer_frames(connection);
 }
@@ -202,6 +204,8 @@ void connection_destroy(struct connection *connection)
 {
     connection->handler.on_close(connection->handler.arg);
     connection->release(connection);
+    if (connection->stream)
+        stream_take_back(connection->stream);
     /* Once it is closed, no truncation could take lent pages back. */
     if (connection->stream && connection->outbox.lent_pages)
         stream_reset(connection->stream);

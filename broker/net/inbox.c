@@ -1,5 +1,7 @@
 #include "net/inbox.h"
 
+#include <errno.h>
+
 #include "wire/base/bytes.h"
 #include "wire/frame.h"
 
@@ -42,13 +44,41 @@ void inbox_reserve(struct inbox *inbox, size_t capacity)
     move_to(inbox, blob_new(capacity), 0, true);
 }
 
+static ssize_t receive_now(struct inbox *inbox, struct stream *stream, size_t room)
+{
+    inbox->outcome = stream_receive(stream, inbox->blob->bytes + inbox->end, room);
+    inbox->end += (size_t)max_i64(inbox->outcome, 0);
+    return inbox->outcome;
+}
+
+/* TLS gives a few records at a time. An end or a failure that follows them will show again. */
+static void fill_on_thread(void *arg, struct stream *stream)
+{
+    struct inbox *inbox = arg;
+    size_t end = inbox->end;
+    ssize_t count;
+    do {
+        count = stream_receive(stream, inbox->blob->bytes + end, inbox->blob->size - end);
+        end += (size_t)max_i64(count, 0);
+    } while (count > 0 && end < inbox->blob->size && !stream_is_plain(stream));
+    inbox->outcome = end > inbox->end ? (ssize_t)(end - inbox->end) : count;
+}
+
+static void filled(void *arg)
+{
+    struct inbox *inbox = arg;
+    inbox->end += (size_t)max_i64(inbox->outcome, 0);
+    inbox->phase = INBOX_FILLED;
+}
+
 ssize_t inbox_fill(struct inbox *inbox, struct stream *stream)
 {
-    ssize_t received =
-        stream_receive(stream, inbox->blob->bytes + inbox->end, inbox->blob->size - inbox->end);
-    if (received > 0)
-        inbox->end += (size_t)received;
-    return received;
+    size_t room = inbox->blob->size - inbox->end;
+    if (!stream_is_worth_lending(stream, SOCKET_READABLE, room))
+        return receive_now(inbox, stream, room);
+    inbox->phase = INBOX_FILLING;
+    stream_lend(stream, (struct stream_errand){SOCKET_READABLE, fill_on_thread, filled, inbox});
+    return -EAGAIN;
 }
 
 static size_t trusted_room(const struct inbox *inbox)
@@ -87,10 +117,13 @@ ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct stream *strea
             inbox_reserve(inbox, trusted_room(inbox));
         return inbox_fill(inbox, stream);
     }
-    size_t room = prepare_landing(inbox, net);
-    ssize_t received = stream_receive(stream, inbox->blob->bytes + inbox->end, room);
-    if (received > 0)
-        inbox->end += (size_t)received;
+    /* Where smaller frames pour in, an I/O thread takes them, and needs memory of its own. */
+    size_t lately = (size_t)max_i64(inbox->outcome, 0);
+    if (!inbox->expects_large && stream_is_worth_lending(stream, SOCKET_READABLE, lately)) {
+        inbox_reserve(inbox, min_size(inbox_held(inbox) + 2 * lately, LANDING_BYTES));
+        return inbox_fill(inbox, stream);
+    }
+    ssize_t received = receive_now(inbox, stream, prepare_landing(inbox, net));
     net->landing_used = inbox->end;
     return received;
 }
@@ -123,6 +156,8 @@ void inbox_drop(struct inbox *inbox, struct frame frame)
 
 void inbox_park(struct inbox *inbox)
 {
+    if (inbox->phase == INBOX_FILLING)
+        return;
     if (!inbox_held(inbox))
         inbox_free(inbox);
     else if (!inbox->is_private || inbox->start > inbox_held(inbox))
@@ -132,5 +167,5 @@ void inbox_park(struct inbox *inbox)
 void inbox_free(struct inbox *inbox)
 {
     blob_unref(inbox->blob);
-    *inbox = (struct inbox){.expects_large = inbox->expects_large};
+    *inbox = (struct inbox){.expects_large = inbox->expects_large, .outcome = inbox->outcome};
 }

@@ -20,11 +20,28 @@ struct inbox {
     size_t end;
     bool is_private; /* Not the shared landing buffer. */
     bool expects_large;
+    enum {
+        INBOX_AT_REST,
+        INBOX_FILLING, /* An I/O thread has the room behind end, and the outcome. */
+        INBOX_FILLED,
+    } phase;
+    ssize_t outcome; /* Of the last receive. */
 };
 
 /* Receives once. The inbox must hold no whole frame, and the size of a partial one must have been
  * checked. Returns the bytes received, 0 if the peer has closed, or a negative errno. */
 ssize_t inbox_receive(struct inbox *inbox, struct net *net, struct stream *stream);
+
+/* An I/O thread may go on with a receive that gave -EAGAIN. The stream is then reported readable,
+ * and this gives what the receive would have, once. */
+static inline bool inbox_take_outcome(struct inbox *inbox, ssize_t *outcome)
+{
+    if (inbox->phase != INBOX_FILLED)
+        return false;
+    inbox->phase = INBOX_AT_REST;
+    *outcome = inbox->outcome;
+    return true;
+}
 
 /* The most that inbox_receive() would add to inbox_own_bytes(). */
 size_t inbox_next_growth(const struct inbox *inbox);
@@ -62,4 +79,5 @@ void inbox_drop(struct inbox *inbox, struct frame frame);
 /* Call before returning to the loop: what is left must not pin the shared buffer. */
 void inbox_park(struct inbox *inbox);
 
+/* Once its stream is closed. */
 void inbox_free(struct inbox *inbox);

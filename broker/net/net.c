@@ -16,8 +16,10 @@ void net_destroy(struct net *net)
 {
     traffic_destroy(&net->traffic);
     blob_unref(net->landing);
-    free(net->staging);
-    buf_free(&net->sealed);
+    for (size_t i = 0; i < COUNT_OF(net->scratch); i++) {
+        free(net->scratch[i].staging);
+        buf_free(&net->scratch[i].sealed);
+    }
 }
 
 void net_refused(struct net *net, const char *host, int port, const struct problem *why)

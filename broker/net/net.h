@@ -2,7 +2,7 @@
  * State thread only. */
 #pragma once
 #include "net/traffic.h"
-#include "os/os.h"
+#include "os/offload.h"
 #include "wire/base/blob.h"
 #include "wire/base/buf.h"
 #include "wire/base/problem.h"
@@ -12,6 +12,12 @@
 struct salted_password {
     struct scram_key inputs; /* A hash of what it was made from. */
     struct scram_key key;
+};
+
+/* Keeps nothing between calls. */
+struct net_scratch {
+    char *staging;     /* Where small pieces are joined for one send. */
+    struct buf sealed; /* Where TLS records pass on their way in or out. */
 };
 
 struct net {
@@ -29,8 +35,7 @@ struct net {
      * and some of them are still in use. */
     struct blob *landing;
     size_t landing_used;
-    char *staging;     /* Where small pieces are joined for one send. */
-    struct buf sealed; /* Where TLS records pass on their way in or out. */
+    struct net_scratch scratch[1 + MOST_IO_THREADS]; /* Each thread has its own. */
 };
 
 void net_init(struct net *net, struct os *os);

@@ -55,10 +55,11 @@ static bool is_copied(struct piece piece, const struct stream *stream)
 }
 
 /* Joins the pieces that come next and must be copied, and sends them at once. */
-static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream *stream)
+static ssize_t send_joined(struct outbox *outbox, struct stream *stream)
 {
-    if (!net->staging)
-        net->staging = xmalloc(STAGING_BYTES);
+    struct net_scratch *scratch = stream_scratch(stream);
+    if (!scratch->staging)
+        scratch->staging = xmalloc(STAGING_BYTES);
 
     struct outbox_position at = outbox->sent;
     struct piece piece = piece_at(&outbox->chain, at);
@@ -67,11 +68,11 @@ static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream
     while (is_copied(piece, stream) && len < STAGING_BYTES) {
         count = (ssize_t)min_size(piece.len, STAGING_BYTES - len);
         if (piece.memory)
-            memcpy(net->staging + len, piece.memory, (size_t)count);
+            memcpy(scratch->staging + len, piece.memory, (size_t)count);
         else
             count = stream_read_file(stream,
                                      (struct file_range){piece.file, piece.position, (size_t)count},
-                                     net->staging + len);
+                                     scratch->staging + len);
         if (count < 0)
             break;
         len += (size_t)count;
@@ -80,15 +81,14 @@ static ssize_t send_joined(struct outbox *outbox, struct net *net, struct stream
     }
     if (count < 0 && (count != -EAGAIN || !len))
         return count;
-    return stream_send(stream, net->staging, len, piece.len != 0);
+    return stream_send(stream, scratch->staging, len, piece.len != 0);
 }
 
-static ssize_t send_some(struct outbox *outbox, struct net *net, struct stream *stream,
-                         struct piece piece)
+static ssize_t send_some(struct outbox *outbox, struct stream *stream, struct piece piece)
 {
     bool ranges_left = outbox->sent.splice < outbox->chain.splices.count;
     if (ranges_left && is_copied(piece, stream))
-        return send_joined(outbox, net, stream);
+        return send_joined(outbox, stream);
     if (piece.memory)
         return stream_send(stream, piece.memory, piece.len, ranges_left);
 
@@ -97,20 +97,95 @@ static ssize_t send_some(struct outbox *outbox, struct net *net, struct stream *
     return sent ? sent : -EIO;
 }
 
-int outbox_flush(struct outbox *outbox, struct net *net, struct stream *stream)
+/* Any thread: it neither pins nor frees. */
+static int send_all(struct outbox *outbox, struct stream *stream)
 {
     for (struct piece piece; (piece = piece_at(&outbox->chain, outbox->sent)).len;) {
-        ssize_t sent = send_some(outbox, net, stream, piece);
+        ssize_t sent = send_some(outbox, stream, piece);
         if (sent < 0)
             return (int)sent;
+        size_t memory_before = outbox->sent.memory;
         advance(&outbox->chain, &outbox->sent, (size_t)sent);
+        outbox->moved_bytes += outbox->sent.memory - memory_before;
     }
-    outbox_free(outbox);
     return 0;
+}
+
+struct flight {
+    struct outbox *home;
+    struct outbox outbox;
+    int err;
+};
+
+static void fly(void *arg, struct stream *stream)
+{
+    struct flight *flight = arg;
+    flight->err = send_all(&flight->outbox, stream);
+}
+
+static void land(void *arg)
+{
+    struct flight *flight = arg;
+    struct outbox *home = flight->home;
+    home->flight = NULL;
+    home->flight_err = flight->err;
+    home->lent_pages |= flight->outbox.lent_pages;
+    home->moved_bytes += flight->outbox.moved_bytes;
+    if (flight->err == -EAGAIN) {
+        chain_move_to_end(&flight->outbox.chain, &home->chain);
+        home->chain = flight->outbox.chain;
+        home->sent = flight->outbox.sent;
+    } else {
+        chain_free(&flight->outbox.chain);
+    }
+    free(flight);
+}
+
+static void take_off(struct outbox *outbox, struct stream *stream)
+{
+    struct flight *flight = outbox->flight = NEW(struct flight);
+    *flight =
+        (struct flight){.home = outbox, .outbox = {.chain = outbox->chain, .sent = outbox->sent}};
+    outbox->chain = (struct chain){0};
+    outbox->sent = (struct outbox_position){0};
+    stream_lend(stream, (struct stream_errand){SOCKET_WRITABLE, fly, land, flight});
+}
+
+int outbox_flush(struct outbox *outbox, struct stream *stream)
+{
+    size_t bytes = chain_len(&outbox->chain);
+    int err = outbox->flight_err;
+    outbox->flight_err = 0;
+    if (err)
+        return err;
+    if (outbox->flight || (bytes && stream_is_lent(stream)))
+        return -EAGAIN;
+    if (bytes && stream_is_worth_lending(stream, SOCKET_WRITABLE, bytes)) {
+        take_off(outbox, stream);
+        return -EAGAIN;
+    }
+    err = send_all(outbox, stream);
+    if (!err)
+        outbox_free(outbox);
+    return err;
+}
+
+size_t outbox_heap_bytes(const struct outbox *outbox)
+{
+    return chain_heap_bytes(&outbox->chain) +
+           (outbox->flight ? chain_heap_bytes(&outbox->flight->outbox.chain) : 0);
+}
+
+bool outbox_depends_on_files(const struct outbox *outbox)
+{
+    return outbox->lent_pages || outbox->chain.splices.count ||
+           (outbox->flight && outbox->flight->outbox.chain.splices.count);
 }
 
 void outbox_free(struct outbox *outbox)
 {
+    INVARIANT(!outbox->flight);
     chain_free(&outbox->chain);
     outbox->sent = (struct outbox_position){0};
+    outbox->flight_err = 0;
 }

@@ -12,21 +12,20 @@ struct outbox_position {
 struct outbox {
     struct chain chain; /* May grow at any time. */
     struct outbox_position sent;
-    bool lent_pages; /* The socket was given a file's pages, and may still hold them. */
+    struct flight *flight; /* What came before the chain, while an I/O thread sends it. */
+    int flight_err;        /* What the next flush is to return. */
+    bool lent_pages;       /* The socket was given a file's pages, and may still hold them. */
+    size_t moved_bytes;    /* Of memory, since its owner last cleared this. */
 };
 
-/* Returns 0 once all is sent and released, -EAGAIN, or why the connection must close. */
-int outbox_flush(struct outbox *outbox, struct net *net, struct stream *stream);
+/* Returns 0 once all is sent and released, -EAGAIN, or why the connection must close. An I/O thread
+ * may go on after -EAGAIN; either way, call it again when the stream is writable. */
+int outbox_flush(struct outbox *outbox, struct stream *stream);
 
-static inline size_t outbox_unsent_memory(const struct outbox *outbox)
-{
-    return outbox->chain.memory.len - outbox->sent.memory;
-}
+size_t outbox_heap_bytes(const struct outbox *outbox);
 
 /* Whether a change to a file could still alter what the peer receives. */
-static inline bool outbox_depends_on_files(const struct outbox *outbox)
-{
-    return outbox->lent_pages || outbox->chain.splices.count;
-}
+bool outbox_depends_on_files(const struct outbox *outbox);
 
+/* Once its stream is closed. */
 void outbox_free(struct outbox *outbox);

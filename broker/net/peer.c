@@ -148,7 +148,9 @@ static int complete_call(struct peer *peer, struct frame frame)
 
 static int receive(struct peer *peer)
 {
-    ssize_t received = inbox_receive(&peer->inbox, peer->net, peer->stream);
+    ssize_t received;
+    if (!inbox_take_outcome(&peer->inbox, &received))
+        received = inbox_receive(&peer->inbox, peer->net, peer->stream);
     if (received <= 0 && received != -EAGAIN)
         return received ? (int)received : -ECONNRESET;
 
@@ -166,7 +168,7 @@ static int receive(struct peer *peer)
 static void flush(void *arg)
 {
     struct peer *peer = arg;
-    int err = outbox_flush(&peer->outbox, peer->net, peer->stream);
+    int err = outbox_flush(&peer->outbox, peer->stream);
     if (err && err != -EAGAIN)
         fail(peer, err == -EPIPE ? -ECONNRESET : err);
     else

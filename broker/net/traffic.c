@@ -83,9 +83,16 @@ static void set_charge(struct connection *connection, size_t bytes)
         traffic_refund(&connection->net->traffic, before - bytes);
 }
 
+static struct stream_holdings holdings_of(const struct connection *connection)
+{
+    return connection->stream ? stream_holdings(connection->stream) : (struct stream_holdings){0};
+}
+
 void traffic_settle(struct connection *connection)
 {
-    set_charge(connection, inbox_charge(connection) + chain_heap_bytes(&connection->outbox.chain));
+    struct stream_holdings held = holdings_of(connection);
+    set_charge(connection, inbox_charge(connection) + outbox_heap_bytes(&connection->outbox) +
+                               held.input_bytes + held.output_bytes);
 }
 
 void traffic_join(struct connection *connection)
@@ -115,8 +122,9 @@ static size_t blame(const struct connection *connection)
 {
     const struct traffic_account *account = &connection->account;
     bool is_held_back = account->wanted_bytes || account->awaits_broker;
+    size_t input_bytes = inbox_charge(connection) + holdings_of(connection).input_bytes;
     return account->parked_bytes + account->buffer_bytes -
-           (is_held_back ? min_size(inbox_charge(connection), account->buffer_bytes) : 0);
+           (is_held_back ? min_size(input_bytes, account->buffer_bytes) : 0);
 }
 
 /* The heaviest first, and brokers last. */
@@ -301,12 +309,9 @@ static ssize_t receive_frugally(struct traffic *traffic, struct connection *conn
 ssize_t traffic_receive(struct connection *connection)
 {
     struct traffic *traffic = &connection->net->traffic;
-    ssize_t received = fits(traffic, inbox_next_growth(&connection->inbox), LEVEL_TRUSTED)
-                           ? inbox_receive(&connection->inbox, connection->net, connection->stream)
-                           : receive_frugally(traffic, connection);
-    if (received > 0)
-        connection->account.moved_bytes += (size_t)received;
-    return received;
+    return fits(traffic, inbox_next_growth(&connection->inbox), LEVEL_TRUSTED)
+               ? inbox_receive(&connection->inbox, connection->net, connection->stream)
+               : receive_frugally(traffic, connection);
 }
 
 void traffic_set_limit(struct traffic *traffic, size_t limit_bytes)

@@ -34,6 +34,12 @@ struct os {
     struct list yielded_tasks;
     size_t jobs_running;
     struct task *after_jobs;
+
+    /* See offload.h. */
+    size_t io_threads;
+    size_t least_offloaded_bytes;
+    size_t calls_kept;
+    size_t calls_in_turn;
 };
 
 typedef void os_cb(void *arg);

@@ -99,6 +99,7 @@ void task_cancel(struct task *task)
 
 void os_run_tasks(struct os *os)
 {
+    os->calls_in_turn = 0;
     for (struct task *task; (task = LIST_POP(&os->tasks, struct task, link)) != NULL;)
         task->run(task->arg);
     list_splice(&os->tasks, &os->yielded_tasks);
@@ -131,6 +132,28 @@ void os_job_finished(struct os *os)
     check_jobs_left(os);
 }
 
+void offload_start(struct offload *offload)
+{
+    offload->os->jobs_running++;
+    offload->phase = OFFLOAD_WAITING;
+    world_offload(offload);
+}
+
+void os_report_offload(struct offload *offload)
+{
+    struct os *os = offload->os;
+    offload->done(offload->arg);
+    os_job_finished(os);
+}
+
+void offload_finish(struct offload *offload)
+{
+    world_take_back(offload);
+    if (offload->phase == OFFLOAD_WAITING)
+        offload->work(offload->arg, 0);
+    os_report_offload(offload);
+}
+
 void os_after_jobs(struct os *os, struct task *task)
 {
     os->after_jobs = task;
@@ -139,7 +162,7 @@ void os_after_jobs(struct os *os, struct task *task)
 
 void os_init(struct os *os)
 {
-    *os = (struct os){.note_level = NOTE_INFO};
+    *os = (struct os){.note_level = NOTE_INFO, .least_offloaded_bytes = SIZE_MAX};
     list_init(&os->tasks);
     list_init(&os->yielded_tasks);
 }

@@ -50,6 +50,7 @@ class Broker(Process):
             "broker.id": broker_id,
             "listeners": f"PLAINTEXT://{self.address}",
             "log.dirs": self.data_dir,
+            "odradek.io.threads": os.environ.get("ODRADEK_TEST_IO_THREADS"),
             **settings,
         }
         # What connect(), and librdkafka, need to reach the first listener.

@@ -13,8 +13,9 @@ SANITIZER_STATUS = 86
 _SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:handle_abort=1",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
+    "TSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:halt_on_error=1",
 }
-_SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer:|: runtime error: ")
 _EXIT_TIMEOUT_S = 60
 
 # The kernel kills a child when the thread that started it ends, so one lasting thread starts all.

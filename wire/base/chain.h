@@ -53,5 +53,8 @@ static inline size_t chain_heap_bytes(const struct chain *chain)
 /* Takes a pin of its own. */
 void chain_add_range(struct chain *chain, struct file_range range);
 
+/* Leaves from empty. Its pins go along. */
+void chain_move_to_end(struct chain *to, struct chain *from);
+
 /* Drops the pins. Leaves it empty and usable. */
 void chain_free(struct chain *chain);

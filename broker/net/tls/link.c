@@ -41,6 +41,7 @@ struct tls_link {
     struct buf unsent;
     /* Bytes that are encrypted, but count as sent only once the socket has taken them all. */
     size_t sealed_bytes;
+    bool is_lent;
 };
 
 static void link_free(struct tls_link *link)
@@ -86,6 +87,8 @@ static bool holds_input(const struct tls_link *link)
 
 static void watch(struct tls_link *link)
 {
+    if (link->is_lent)
+        return;
     unsigned states = 0;
     if (link->phase == DIALLING)
         states = SOCKET_WRITABLE;
@@ -107,7 +110,7 @@ static int fail(struct tls_link *link, int err)
     return err;
 }
 
-static int refuse(struct tls_link *link)
+static void note_refusal(struct tls_link *link)
 {
     struct tls_door *door = link->door;
     struct problem why;
@@ -117,6 +120,12 @@ static int refuse(struct tls_link *link)
     else
         note_sparingly(door->net->os, NOTE_WARN, "closing the connection from %s on %s: %s",
                        socket_peer_host(link->socket), door->listener, why.text);
+}
+
+static int refuse(struct tls_link *link)
+{
+    if (!link->is_lent)
+        note_refusal(link);
     (void)flush(link); /* The alert, if there is room for it. */
     return fail(link, -EACCES);
 }
@@ -318,6 +327,36 @@ ssize_t tls_link_send(struct tls_link *link, struct buf *scratch, struct slice p
     size_t sent = min_size(link->sealed_bytes, plain.len);
     link->sealed_bytes -= sent;
     return (ssize_t)sent;
+}
+
+bool tls_link_is_open(const struct tls_link *link)
+{
+    return link->phase == OPEN;
+}
+
+size_t tls_link_input_bytes(const struct tls_link *link)
+{
+    return link->received.capacity;
+}
+
+size_t tls_link_output_bytes(const struct tls_link *link)
+{
+    return link->unsent.capacity;
+}
+
+void tls_link_lend(struct tls_link *link)
+{
+    INVARIANT(link->phase == OPEN);
+    link->is_lent = true;
+    task_cancel(&link->remind);
+}
+
+void tls_link_take_back(struct tls_link *link)
+{
+    link->is_lent = false;
+    socket_on_ready(link->socket, on_socket_ready, link);
+    if (link->err == -EACCES)
+        note_refusal(link);
 }
 
 static void end(struct tls_link *link, void (*close)(struct socket *socket))

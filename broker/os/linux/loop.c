@@ -8,12 +8,18 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "os/linux/io_threads.h"
 #include "os/linux/lookup.h"
 #include "os/linux/workers.h"
 #include "os/linux/world.h"
 #include "os/note.h"
 #include "os/socket.h"
 #include "os/world.h"
+
+enum {
+    /* The usual 8 MiB each would add up under ulimit -d. */
+    THREAD_STACK_BYTES = 1 << 20
+};
 
 static int64_t clock_ms(clockid_t clock)
 {
@@ -130,6 +136,7 @@ static int wait_limit_ms(const struct os *os)
 void loop_turn(struct os *os)
 {
     struct loop *loop = loop_of(os);
+    io_threads_hand_over(loop->io_threads);
     apply_watch_changes(loop);
 
     /* After SIGSTOP and SIGCONT, hear what arrived meanwhile before any timer gives up on it. */
@@ -187,7 +194,11 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), v
     sigset_t all, before;
     sigfillset(&all);
     INVARIANT(pthread_sigmask(SIG_SETMASK, &all, &before) == 0);
-    int err = -pthread_create(thread, NULL, run, arg);
+    pthread_attr_t attributes;
+    INVARIANT(pthread_attr_init(&attributes) == 0);
+    INVARIANT(pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES) == 0);
+    int err = -pthread_create(thread, &attributes, run, arg);
+    INVARIANT(pthread_attr_destroy(&attributes) == 0);
     INVARIANT(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
     if (!err)
         (void)pthread_setname_np(*thread, name); /* Only for people who look at top. */
@@ -262,6 +273,7 @@ struct os *loop_new(struct problem *problem)
 void loop_free(struct os *os)
 {
     struct loop *loop = loop_of(os);
+    io_threads_free(loop->io_threads);
     workers_free(loop->workers);
     lookups_abandon(os);
     watch_close(&loop->signal_watch);

@@ -1,8 +1,8 @@
 #include "os/linux/workers.h"
 
-#include <sched.h>
 #include <sys/eventfd.h>
 
+#include "os/linux/resources.h"
 #include "os/linux/world.h"
 #include "os/world.h"
 
@@ -135,19 +135,11 @@ static void jobs_finished(void *arg, UNUSED unsigned states)
     }
 }
 
-static size_t choose_thread_limit(void)
-{
-    cpu_set_t cores;
-    size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
-                                                                   : GREATEST_LIMIT;
-    return min_size(max_size(count, LEAST_LIMIT), GREATEST_LIMIT);
-}
-
 int workers_new(struct os *os, struct workers **created)
 {
     struct workers *workers = *created = NEW(struct workers);
     workers->os = os;
-    workers->thread_limit = choose_thread_limit();
+    workers->thread_limit = min_size(max_size(cores_available(), LEAST_LIMIT), GREATEST_LIMIT);
     INVARIANT(pthread_mutex_init(&workers->lock, NULL) == 0);
     INVARIANT(pthread_cond_init(&workers->wake, NULL) == 0);
     list_init(&workers->waiting[LANE_URGENT]);

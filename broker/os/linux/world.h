@@ -32,7 +32,8 @@ struct loop {
     struct signal_handler handlers[NSIG];
 
     struct workers *workers;
-    struct list queries; /* Names being resolved. */
+    struct io_threads *io_threads; /* NULL for none. */
+    struct list queries;           /* Names being resolved. */
 
     uint64_t random_words[RANDOM_WORDS];
     size_t random_words_left;

@@ -118,6 +118,8 @@ void node_start(struct node *node)
     node->host->silent = false;
     node->lives++;
     node->process = process_start(node->host);
+    if (node->cluster->has_io_threads)
+        process_give_io_threads(node->process);
     node->process->after_turn = audit_turn;
     node->process->on_note = read_note;
     node->process->arg = node;

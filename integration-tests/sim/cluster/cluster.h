@@ -39,6 +39,7 @@ struct cluster {
     struct node nodes[MAX_NODES + 1]; /* By id, from 1. */
     int size;
     struct buf settings; /* Lines of server.properties, read at each start. */
+    bool has_io_threads;
     bool has_spare_dirs; /* Each broker has two log directories. */
     bool keeps_notes;
     /* The faults go beyond what the brokers promise to survive, so records may be lost. */

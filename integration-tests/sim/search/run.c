@@ -280,6 +280,7 @@ struct outcome run_seed(uint64_t seed, FILE *timeline)
     struct cluster *cluster = cluster_new(seed, sizes[seed % COUNT_OF(sizes)]);
     struct sim *sim = cluster->sim;
     sim->timeline = timeline;
+    cluster->has_io_threads = seed % 3 == 0;
     struct run *run = ARENA_NEW(&sim->arena, struct run, 1);
     run->cluster = cluster;
     run->sim = sim;

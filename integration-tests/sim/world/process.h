@@ -44,6 +44,9 @@ static inline struct process *process_of(struct os *os)
  * turn afterwards. */
 struct os *process_enter(struct process *process);
 
+/* They take far smaller pieces of work than real ones do. */
+void process_give_io_threads(struct process *process);
+
 /* SIGKILL. Allowed in the middle of its turn, whose rest then has no effect on the world. */
 void process_kill(struct process *process);
 /* Its own exit: fails if it leaves a timer, task or job behind. */
