@@ -8,6 +8,8 @@ TEST_PACKAGES := $(RUN_PACKAGES) binutils check iproute2 openssl pkg-config pyth
                  python3-pytest-timeout python3-pytest-xdist python3-snappy python3-zstandard
 LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
                  python3-isort shellcheck valgrind
+DEB_PACKAGES := $(BUILD_PACKAGES) dpkg-dev
+PACKAGE_TEST_PACKAGES := $(TEST_PACKAGES) $(DEB_PACKAGES) mandoc systemd zsh
 
 # Debian's own interpreter, which alone sees Debian's modules.
 PYTHON := /usr/bin/python3
@@ -16,7 +18,10 @@ deps-build: PACKAGES = $(BUILD_PACKAGES)
 deps-run: PACKAGES = $(RUN_PACKAGES)
 deps-test: PACKAGES = $(TEST_PACKAGES)
 deps-lint: PACKAGES = $(LINT_PACKAGES)
+deps-deb: PACKAGES = $(DEB_PACKAGES)
+deps-package: PACKAGES = $(PACKAGE_TEST_PACKAGES)
 
-.PHONY: deps-build deps-run deps-test deps-lint
-deps-build deps-run deps-test deps-lint:
+DEPS := $(addprefix deps-,build run test lint deb package)
+.PHONY: $(DEPS)
+$(DEPS):
 	@mk/install-packages.sh $(PACKAGES)

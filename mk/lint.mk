@@ -3,7 +3,7 @@
 files_like = $(sort $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1))))
 C_FILES = $(call files_like,'*.c' '*.h')
 PYTHON_FILES = $(call files_like,'*.py')
-SHELL_FILES = $(call files_like,'*.sh' .ci/run)
+SHELL_FILES = $(call files_like,'*.sh' .ci/run 'conf/debian/p*')
 JAVA_FILES = $(call files_like,'*.java')
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 LINTERS := lint-format lint-includes lint-shell lint-python lint-java lint-go lint-script tidy

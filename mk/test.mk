@@ -19,7 +19,7 @@ test-full: deps-test
 test-unit: $(UNIT_TESTS:%=%.run)
 # One write for each program, so that those running side by side do not mix their lines.
 $(BUILD)/unit/%.run: $(BUILD)/unit/%
-	@output=$$($< 2>&1); status=$$?; printf '%s\n' "$$output"; exit $$status
+	@output=$$($(EMULATOR) $< 2>&1); status=$$?; printf '%s\n' "$$output"; exit $$status
 
 test-integration: $(PROGRAMS)
 	$(Q)$(PYTEST) -m 'not slow' $(OWN_TESTS)

@@ -98,7 +98,7 @@ static void zsh_options(const struct command *command, const struct option_specs
     }
     if (command->arguments)
         printf(" \\\n    '*:%s:%s'", command->arguments,
-               is_path(command->arguments) ? "_files" : " ");
+               is_path(command->arguments) ? "_files" : "()");
 }
 
 static const struct shell shells[] = {
