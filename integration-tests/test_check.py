@@ -6,7 +6,9 @@ import struct
 
 import pytest
 
+from harness.acls import ACLS_ON
 from harness.clients import run
+from harness.logins import SCRAM_512
 from harness.ports import LOOPBACK, free_port
 from harness.tool import ODRADEK
 
@@ -72,6 +74,23 @@ def test_a_running_broker_has_its_settings_sorted(new_cluster):
     assert "Did you mean log.retention.hours?" in texts_in(report, "warnings")
     text = run(ODRADEK, "check", cluster[1].settings_path).stdout
     assert "num.io.threads" in text and text.endswith("\nBroker 1 can be swapped.\n")
+
+
+def test_the_settings_of_tls_logins_and_acls_are_honoured(new_cluster):
+    cluster = new_cluster(1, {**ACLS_ON, "ssl.client.auth": "requested"}, start=False)
+    broker = cluster.secure().require_logins(mechanism=SCRAM_512).start()[1]
+
+    report = check(broker)
+
+    assert settings_in(report, "honoured") == {
+        k for k, v in broker.settings.items() if v is not None
+    }
+    assert not report["warnings"] and broker.login.password not in json.dumps(report)
+
+    broker.stop()
+    broker.settings["sasl.enabled.mechanisms"] = f"GSSAPI,{SCRAM_512}"
+    assert "GSSAPI" in broker.start_and_fail()
+    assert settings_in(check(broker), "blocking") == {"sasl.enabled.mechanisms"}
 
 
 def test_every_setting_that_blocks_is_listed_and_no_secret(new_cluster):

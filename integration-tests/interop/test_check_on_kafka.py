@@ -59,7 +59,8 @@ def test_the_verdict_on_a_running_kafka_holds(kafka_home, new_cluster):
 
     assert (report["blocking"], report["warnings"]) == ([], [])
     sorted_out = {finding["setting"] for finding in report["honoured"] + report["no_effect"]}
-    assert sorted_out == {*broker.settings, *stored, PASSWORD}
+    written = {name for name, value in broker.settings.items() if value is not None}
+    assert sorted_out == {*written, *stored, PASSWORD}
     assert "hunter" not in json.dumps(report)
     broker.stop()
     before = broker.files(), cluster.znodes.tree()

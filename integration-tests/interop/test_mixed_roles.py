@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Error, wait_until
+from harness import Error, quotas, wait_until
 from harness.admin_apis import ALTER_REASSIGNMENTS, CREATE_PARTITIONS, DELETE_TOPICS
 from harness.connection import one_partition, only_partition
 from harness.damage import cut_tail
@@ -40,6 +40,15 @@ def change_settings(cluster):
                     lambda: describe(link, BROKER, leader.id)["log.cleaner.backoff.ms"].value
                     == str(limit)
                 )
+
+
+def change_quotas(cluster):
+    for editor, other in (KAFKA, OURS), (OURS, KAFKA):
+        entity = {"user": "a user/*", "client-id": f"client of {editor}"}
+        with cluster[editor].connect() as connection:
+            assert not quotas.alter(connection, entity, producer_byte_rate=1024).error
+        with cluster[other].connect() as connection:
+            wait_until(lambda: quotas.describe(connection, entity) == {"producer_byte_rate": 1024})
 
 
 def grow_and_delete(cluster):
@@ -94,6 +103,7 @@ def test_a_mixed_cluster_is_administered_and_fails_over(new_cluster, kafka_home,
 
     check_status(cluster)
     change_settings(cluster)
+    change_quotas(cluster)
     grow_and_delete(cluster)
     reassign(cluster)
     fail_over(cluster)
