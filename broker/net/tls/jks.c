@@ -100,11 +100,12 @@ bool jks_has_magic(struct slice file)
 
 bool jks_parse(struct slice file, const char *password, jks_items *items, struct problem *problem)
 {
-    struct reader reader = {.rest = file};
-    take(&reader, MAGIC.len);
-    reader.version = (int32_t)take_u32(&reader);
-    if (!jks_has_magic(file) || (reader.version != 1 && reader.version != 2))
+    if (!jks_has_magic(file))
         return problem_set(problem, "it is not a JKS store");
+    struct reader reader = {.rest = slice_skip(file, MAGIC.len)};
+    reader.version = (int32_t)take_u32(&reader);
+    if (reader.version != 1 && reader.version != 2)
+        return problem_set(problem, "it is a JKS store of an unknown version");
     for (uint32_t left = take_u32(&reader); left && !reader.failed; left--)
         take_entry(&reader, items);
 
