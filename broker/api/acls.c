@@ -127,6 +127,13 @@ static void edits_add(struct edits *all, const struct acl_pattern *pattern, int3
     arena_free(&scratch);
 }
 
+static void start_edit(struct edit *edit)
+{
+    struct authorizer *authorizer = edit->all->request->broker->authorizer;
+    INVARIANT(authorizer);
+    acl_write(authorizer->writer, &edit->write);
+}
+
 static void count_finished(struct edits *all)
 {
     if (--all->unfinished)
@@ -186,7 +193,7 @@ void handle_create_acls(struct broker *broker, struct request *request)
         VEC_EACH (item, &edit->items)
             entries->items[entries->count++] = acl_to_create(request, *item).entry;
         edit->write.done = on_created;
-        acl_write(broker->authorizer->writer, &edit->write);
+        start_edit(edit);
     }
     count_finished(all);
 }
@@ -302,7 +309,7 @@ static void delete_matching(void *arg, bool is_current)
     MAP_EACH (edit, &all->by_path, struct edit) {
         edit->write.removes = removes;
         edit->write.done = on_deleted;
-        acl_write(authorizer->writer, &edit->write);
+        start_edit(edit);
     }
     count_finished(all);
 }

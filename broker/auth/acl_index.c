@@ -38,9 +38,11 @@ static struct slice address_of(char **room, struct slice kept_host)
 static struct acl_rules *rules_new(const struct acl_pattern *pattern, struct acl_entries entries)
 {
     size_t text_bytes = pattern->name.len + 1;
-    for (const struct acl_entry *in = entries.items; in && in < entries.items + entries.count; in++)
+    for (size_t i = 0; i < entries.count; i++) {
+        const struct acl_entry *in = &entries.items[i];
         text_bytes +=
             in->principal.len + in->host.len + 2 + (may_be_ipv6(in->host) ? INET6_ADDRSTRLEN : 0);
+    }
     size_t row_bytes = sizeof(struct acl_entry) + sizeof(struct slice);
     struct acl_rules *rules = xcalloc(1, sizeof *rules + entries.count * row_bytes + text_bytes);
     rules->entries = (struct acl_entries){(struct acl_entry *)(rules + 1), entries.count};

@@ -72,6 +72,7 @@ static enum finding_kind judge_stored(const struct broker_config *config,
         return guards_access(entry->name) || (setting && setting->support == SETTING_UNSUPPORTED)
                    ? FINDING_BLOCKING
                    : FINDING_WARNING;
+    INVARIANT(setting);
     if (setting->dynamic || is_as_in_file(config, entry))
         return FINDING_HONOURED;
     problem_set(why, "%s is not taken from ZooKeeper. %s", entry->name, move);
