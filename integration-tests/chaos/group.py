@@ -20,11 +20,7 @@ class Group:
         self.commits = 0
         self.violations: list[str] = []
         self._topic = topic
-        self._settings = {
-            **cluster.client_settings,
-            **clients.IMPATIENT_MEMBER,
-            "group.id": "chaos",
-        }
+        self._settings = {**cluster.client_settings, **clients.IMPATIENT_MEMBER}
         self._committed = dict.fromkeys(range(partitions), -1)
         # A commit that failed or was retried may still be in a socket, and land after a later one.
         self._may_land_late: set[tuple[int, int]] = set()
@@ -51,7 +47,7 @@ class Group:
         wait_until(lambda: not any(m.is_alive() for m in self._members), "the group to leave")
 
     def _run_member(self, bootstrap: str) -> None:
-        client = clients.consumer(bootstrap, self._settings)
+        client = clients.consumer(bootstrap, {**self._settings, "group.id": "chaos"})
         uncommitted: dict[int, int] = {}
         subscribe = partial(
             client.subscribe, [self._topic], on_revoke=lambda *_: uncommitted.clear()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, Iterable, Iterator, Sequence
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition, libversion
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition, libversion
 
 from harness import clients
 from harness.cluster import Cluster
@@ -21,6 +21,15 @@ IDEMPOTENT_WRITER = {"enable.idempotence": True}
 # Before 2.3, librdkafka counts a batch that timed out or was cut off as stored. If it was not, the
 # next is rightly out of order, which the client takes as fatal (librdkafka pull request 4438).
 _MISCOUNTS_SEQUENCES = libversion()[1] < 0x02030000
+
+# Kafka answers Metadata before its controller has told it of any topic. librdkafka believes it, and
+# fails its writes until it asks again.
+DENIED_BY_A_STARTING_JVM = {
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.INVALID_REPLICATION_FACTOR,
+}
 
 _MAX_UNACKNOWLEDGED = 500
 
@@ -163,8 +172,12 @@ class Load:
             try:
                 return self._write(writer, settings, numbers)
             except KafkaException as error:
-                out_of_order = error.args[0].code() == Error.OUT_OF_ORDER_SEQUENCE_NUMBER
-                if not (out_of_order and _MISCOUNTS_SEQUENCES):
+                code = error.args[0].code()
+                miscounted = code == Error.OUT_OF_ORDER_SEQUENCE_NUMBER and _MISCOUNTS_SEQUENCES
+                misled = code in DENIED_BY_A_STARTING_JVM and any(
+                    b.jvm for b in self.cluster.brokers
+                )
+                if not (miscounted or misled):
                     raise
                 self.writers_replaced += 1
 

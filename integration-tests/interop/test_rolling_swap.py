@@ -3,13 +3,16 @@
 import itertools
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from confluent_kafka import KafkaException
 
 from bank import ledger
 from chaos.workload import Workload
 from harness import clients, wait_until
 from harness.acls import ACLS_ON
+from harness.load import DENIED_BY_A_STARTING_JVM, IDEMPOTENT_WRITER
 from harness.logins import SCRAM_256
 from harness.process import Process
 from harness.swapping import MIXED_SETTINGS, assign_kinds, start_as
@@ -43,49 +46,52 @@ class Updates:
         cluster.create_topic(
             self.TOPIC, settings={"cleanup.policy": "compact", "segment.bytes": 16_000}
         )
-        self.sent = []
+        self.acknowledged = {}
         self._stopping = threading.Event()
-        self._errors = []
-        own = {
-            "enable.idempotence": True,
-            "message.timeout.ms": 0,
-            "batch.size": 4000,
-            **cluster.client_settings,
-        }
-        self._producer = clients.producer(cluster.bootstrap, own)
-        self._thread = threading.Thread(target=self._write)
-        self._thread.start()
+        self._writer = ThreadPoolExecutor(1).submit(self._keep_writing, cluster.bootstrap)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self._stopping.set()
-        self._thread.join()
+        self._writer.result()
 
-    def _write(self):
-        for number in itertools.count():
-            if self._stopping.wait(0.05):
-                return
-            value, key = b"%d %s" % (number, b"." * 200), b"%d" % (number % self.KEYS)
-            self._producer.produce(self.TOPIC, value, key, 0, callback=self._delivered)
-            self.sent.append(value)
-            self._producer.poll(0)
+    def _keep_writing(self, bootstrap):
+        numbers = itertools.count()
+        settings = {**self.cluster.client_settings, **IDEMPOTENT_WRITER, "message.timeout.ms": 0}
+        settings["batch.size"] = 4000  # A batch must fit a segment.
+        while not self._stopping.is_set():
+            try:
+                self._write(clients.producer(bootstrap, settings), numbers)
+            except KafkaException as error:
+                if error.args[0].code() not in DENIED_BY_A_STARTING_JVM:
+                    raise
 
-    def _delivered(self, error, _message):
+    def _write(self, producer, numbers):
+        while not self._stopping.wait(0.05):
+            number = next(numbers)
+            value = b"%d %d %s" % (number % self.KEYS, number, b"." * 200)
+            producer.produce(self.TOPIC, value, value.split()[0], 0, callback=self._delivered)
+            producer.poll(0)
+        wait_until(lambda: not producer.flush(0.1), "the last updates")
+
+    def _delivered(self, error, message):
         if error:
-            self._errors.append(error)
+            raise KafkaException(error)
+        self.acknowledged[message.offset()] = message.value()
 
     def verify(self):
-        assert self._thread.is_alive(), "the writer has failed"
         self.__exit__()
-        wait_until(lambda: not self._producer.flush(0.1), "the last updates")
-        assert not self._errors
         access = self.cluster.client_settings
         log = clients.consume(self.cluster.bootstrap, self.TOPIC, settings=access)
-        assert log.items() <= dict(enumerate(self.sent)).items()
-        assert list(log.values())[-self.KEYS :] == self.sent[-self.KEYS :]
-        assert len(log) < len(self.sent) / 2, "too little was compacted"
+        kept = {value.split()[0]: offset for offset, value in log.items()}
+        for offset, value in self.acknowledged.items():
+            assert log.get(offset) == value or (
+                offset not in log and kept[value.split()[0]] > offset
+            )
+        assert len(set(log.values())) == len(log), "an update is stored twice"
+        assert len(log) < len(self.acknowledged) / 2, "too little was compacted"
 
 
 def leads_its_share(cluster, broker):
