@@ -151,6 +151,25 @@ UNIT_TEST(an_epoch_ends_where_the_next_begins)
     rig_free(rig);
 }
 
+UNIT_TEST(records_whose_deletion_a_crash_takes_back_return_with_their_epochs)
+{
+    struct rig *rig = rig_new(1, "");
+    rig_fill(rig, 3);
+    rig->epoch = 1;
+    rig_fill(rig, 4);
+    rig->epoch = 2;
+    rig_fill(rig, 1);
+    ck_assert_int_eq(rig_stop(rig), 0);
+    rig_write_file(rig, "/a/t-0/leader-epoch-checkpoint", SLICE("0\n2\n1 5\n2 7\n"));
+
+    ck_assert(rig_start(rig));
+
+    assert_epoch_end(rig, 0, 0, 3);
+    assert_epoch_end(rig, 1, 1, 7);
+    assert_epoch_end(rig, 2, 2, 8);
+    rig_free(rig);
+}
+
 static int64_t replicate(struct rig *rig, struct batch batch, int64_t offset, int32_t epoch)
 {
     batch_assign(batch.data, offset, epoch);

@@ -307,6 +307,50 @@ static void start_afresh(struct walk *walk, int64_t offset)
     VEC_PUSH(&walk->files.segments, offset);
 }
 
+/* Adds the epochs of a segment's batches from *from up to limit. False if one of them has none. */
+static bool read_epochs(struct walk *walk, const struct segment *segment, int64_t *from,
+                        int64_t limit, struct epochs *epochs)
+{
+    struct scanner scanner;
+    scanner_open(&scanner, walk->io, segment_path(walk->io, walk->folder, segment->base, ".log"),
+                 segment->base, segment->written, INT64_MAX);
+    bool have_epochs = true;
+    for (struct scanned batch;
+         have_epochs && scanner_next_sound(&scanner, &batch) && batch.header.base_offset < limit;) {
+        if (batch.header.last_offset < *from)
+            continue;
+        have_epochs = batch.header.leader_epoch >= 0;
+        epochs_assign(epochs, batch.header.leader_epoch, *from);
+        *from = batch.header.last_offset + 1;
+    }
+    scanner_close(&scanner);
+    return have_epochs;
+}
+
+/* The epochs may have been cut to a start offset that a crash then took back. Without those of the
+ * records that have returned, a follower could not be told that its own differ. */
+static void extend_epochs_to_start(struct walk *walk)
+{
+    struct epochs *known = &walk->state->epochs;
+    int64_t from = walk->recovery->start_offset;
+    if (!known->starts.count || known->starts.items[0].offset <= from)
+        return;
+    struct epoch_start first = known->starts.items[0];
+    struct epochs all = {0};
+    VEC_EACH (segment, &walk->state->segments) {
+        if ((*segment)->base < first.offset &&
+            !read_epochs(walk, *segment, &from, first.offset, &all)) {
+            epochs_free(&all);
+            return;
+        }
+    }
+    epochs_assign(&all, first.epoch, min_i64(from, first.offset));
+    VEC_EACH (start, &known->starts)
+        epochs_assign(&all, start->epoch, start->offset);
+    epochs_free(known);
+    *known = all;
+}
+
 static void save_state(struct walk *walk)
 {
     struct io *io = walk->io;
@@ -368,6 +412,7 @@ static bool walk_folder(struct walk *walk)
     bool as_closed = recovery->closed_ms >= 0 && !recovery->lost_synced_data;
     epochs_cut_end(&walk->state->epochs, recovery->end_offset + as_closed);
     epochs_cut_start(&walk->state->epochs, recovery->start_offset);
+    extend_epochs_to_start(walk);
     producers_expire(&walk->state->producers, recovery->expired_ms);
     remove_stray_snapshots(walk);
     save_state(walk);
