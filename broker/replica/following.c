@@ -57,6 +57,15 @@ void following_truncate(struct partition *partition, int64_t offset, const char 
     log_truncate(partition->log, offset, on_truncated, partition);
 }
 
+static void start_afresh(struct partition *partition, int64_t offset)
+{
+    note_info(partition->replicas->os,
+              "%s-%d: starting afresh at offset %lld, as the leader has deleted all before it",
+              PARTITION_ARGS(partition), (long long)offset);
+    begin_truncation(partition, partition->offsets->start);
+    log_restart_at(partition->log, offset, on_truncated, partition);
+}
+
 void following_start(struct partition *partition)
 {
     if (partition->leader_id < 0)
@@ -177,11 +186,25 @@ static void on_fetch_error(struct partition *partition, int16_t error)
                   kafka_error_name(error));
 }
 
+/* A leader cannot tell whether records differ from those that it has deleted. To keep them behind
+ * the start offset would not do, as a crash can take that back. */
+static bool cannot_be_compared(const struct partition *partition,
+                               const struct fetch_response_partition *in)
+{
+    int64_t kept_end = partition->offsets->end;
+    if (in->diverging_epoch.end_offset >= 0)
+        kept_end = min_i64(kept_end, in->diverging_epoch.end_offset);
+    return partition->following.leader_high_watermark < 0 && kept_end <= in->log_start_offset &&
+           partition->offsets->high_watermark < kept_end;
+}
+
 void following_on_fetched(struct partition *partition, const struct fetch_response_partition *in,
                           struct blob *frame)
 {
     if (in->error_code) {
         on_fetch_error(partition, in->error_code);
+    } else if (cannot_be_compared(partition, in)) {
+        start_afresh(partition, in->log_start_offset);
     } else if (in->diverging_epoch.end_offset >= 0) {
         cut_divergent_tail(partition, in->diverging_epoch);
     } else {
@@ -199,11 +222,7 @@ void following_on_probed(struct partition *partition, enum probe probe, int16_t 
     int64_t end_offset = partition->offsets->end;
     bool answered = !error && leader_offset >= 0;
     if (answered && probe == PROBE_START && leader_offset > end_offset) {
-        note_info(partition->replicas->os,
-                  "%s-%d: starting afresh at offset %lld, as the leader has deleted all before it",
-                  PARTITION_ARGS(partition), (long long)leader_offset);
-        begin_truncation(partition, partition->offsets->start);
-        log_restart_at(partition->log, leader_offset, on_truncated, partition);
+        start_afresh(partition, leader_offset);
     } else if (answered && probe == PROBE_START) {
         fetcher_probe(partition, PROBE_END);
     } else if (answered && leader_offset < end_offset) {

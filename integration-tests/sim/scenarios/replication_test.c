@@ -210,3 +210,30 @@ SCENARIO(a_fork_is_cut_even_if_compaction_has_removed_the_records_that_replaced_
     AWAIT(is_leading(3));
     expect_recovery();
 }
+
+/* 1 is left with two records that nobody else has, and the others delete up to `deleted` of them.
+ */
+static void fork_and_delete(int deleted)
+{
+    begin(4, IDS(1, 2, 3), "");
+    int64_t fork = offsets_on(1).end;
+    network_cut(broker(1)->host, broker(2)->host, true);
+    network_cut(broker(1)->host, broker(3)->host, true);
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NONE);
+    node_kill(broker(1));
+    write_records(5);
+    call(leader(), API_DELETE_RECORDS,
+         order_delete_records(&script.sim->arena, script.ledger, fork + deleted).body);
+}
+
+SCENARIO(a_fork_among_deleted_records_does_not_come_back_after_a_crash)
+{
+    for (int deleted = 1; deleted <= 2; deleted++) {
+        fork_and_delete(deleted);
+        expect_recovery();
+
+        node_kill(broker(1));
+        expect_recovery();
+    }
+}
