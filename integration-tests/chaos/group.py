@@ -3,7 +3,7 @@
 import threading
 import time
 from functools import partial
-from typing import Any
+from typing import Any, Optional
 
 from confluent_kafka import KafkaException, TopicPartition
 
@@ -64,25 +64,31 @@ class Group:
                 else:
                     self.read.append(Seen(message.partition(), message.offset(), message.value()))
                     uncommitted[message.partition()] = message.offset() + 1
-            if uncommitted and self._check_committed(client, list(uncommitted)):
-                self._commit(client, uncommitted)
+            if uncommitted:
+                self._check_and_commit(client, uncommitted)
         client.close()
 
-    def _check_committed(self, client: Any, partitions: list[int]) -> bool:
-        """False if the coordinator did not answer."""
+    def _check_and_commit(self, client: Any, uncommitted: dict[int, int]) -> None:
+        forgotten = self._find_forgotten(client, list(uncommitted))
+        if forgotten is None:
+            return
+        self._commit(client, uncommitted)
+        # A coordinator that was replaced unawares tells old offsets, but can store no new ones.
+        self.violations += [text for p, text in forgotten.items() if p not in uncommitted]
+
+    def _find_forgotten(self, client: Any, partitions: list[int]) -> Optional[dict[int, str]]:
+        """By partition. None if the coordinator did not answer."""
         expected = dict(self._committed)
         try:
             answers = client.committed([TopicPartition(self._topic, p) for p in partitions], 2)
         except KafkaException:
-            return False
-        for answer in answers:
-            partition, offset = answer.partition, max(answer.offset, -1)
-            forgotten = not answer.error and offset < expected[partition]
-            if forgotten and (partition, offset) not in self._may_land_late:
-                self.violations.append(
-                    f"the group committed {partition}:{expected[partition]}, then was told {offset}"
-                )
-        return True
+            return None
+        told = {answer.partition: max(answer.offset, -1) for answer in answers if not answer.error}
+        return {
+            partition: f"the group committed {partition}:{expected[partition]}, then was told {at}"
+            for partition, at in told.items()
+            if at < expected[partition] and (partition, at) not in self._may_land_late
+        }
 
     def _commit(self, client: Any, uncommitted: dict[int, int]) -> None:
         asked = [TopicPartition(self._topic, p, offset) for p, offset in uncommitted.items()]
