@@ -177,7 +177,7 @@ SCENARIO(a_leader_that_wakes_after_its_replacement_acknowledges_nothing)
     ck_assert(!record_is_committed(script.cluster, queued->parcel.first_id));
 }
 
-static bool has_compacted(int32_t id, int64_t below_offset)
+static bool holds_nothing_below(int32_t id, int64_t below_offset)
 {
     struct segment_cursor cursor = {0};
     struct buf batch = {0};
@@ -199,7 +199,7 @@ SCENARIO(a_fork_is_cut_even_if_compaction_has_removed_the_records_that_replaced_
     int64_t fork_end = offsets_on(1).end;
     node_kill(broker(1));
     write_records(40);
-    AWAIT(has_compacted(2, fork_end));
+    AWAIT(holds_nothing_below(2, fork_end));
 
     /* 3 learns the epochs anew, from a log that no longer shows where they began. */
     node_kill(broker(3));
@@ -211,29 +211,23 @@ SCENARIO(a_fork_is_cut_even_if_compaction_has_removed_the_records_that_replaced_
     expect_recovery();
 }
 
-/* 1 is left with two records that nobody else has, and the others delete up to `deleted` of them.
- */
-static void fork_and_delete(int deleted)
-{
-    begin(4, IDS(1, 2, 3), "");
-    int64_t fork = offsets_on(1).end;
-    network_cut(broker(1)->host, broker(2)->host, true);
-    network_cut(broker(1)->host, broker(3)->host, true);
-    for (int i = 0; i < 2; i++)
-        ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NONE);
-    node_kill(broker(1));
-    write_records(5);
-    call(leader(), API_DELETE_RECORDS,
-         order_delete_records(&script.sim->arena, script.ledger, fork + deleted).body);
-}
-
-SCENARIO(a_fork_among_deleted_records_does_not_come_back_after_a_crash)
+/* Were it kept behind the start offset, a crash could bring it back. */
+SCENARIO(a_fork_among_deleted_records_is_dropped)
 {
     for (int deleted = 1; deleted <= 2; deleted++) {
-        fork_and_delete(deleted);
+        begin(4, IDS(1, 2, 3), "log.retention.check.interval.ms=3600000\n");
+        int64_t start_offset = offsets_on(1).end + deleted;
+        network_cut(broker(1)->host, broker(2)->host, true);
+        network_cut(broker(1)->host, broker(3)->host, true);
+        for (int i = 0; i < 2; i++)
+            ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NONE);
+        node_kill(broker(1));
+        write_records(5);
+        call(leader(), API_DELETE_RECORDS,
+             order_delete_records(&script.sim->arena, script.ledger, start_offset).body);
+
         expect_recovery();
 
-        node_kill(broker(1));
-        expect_recovery();
+        ck_assert(holds_nothing_below(1, start_offset));
     }
 }
