@@ -6,6 +6,7 @@ from typing import Any, Mapping, Optional
 from harness import apis
 from harness.broker import Broker
 from harness.connection import Connection, one_partition
+from harness.records import encode_batch
 from harness.schema import Api, Message
 from harness.waiting import wait_until
 
@@ -100,7 +101,7 @@ def wait_in_force(broker: Broker) -> None:
 
     def is_throttled() -> object:
         with connect_as(broker, marker["client-id"]) as connection:
-            topics = one_partition("absent", records=bytes(1000))
+            topics = one_partition("absent", records=encode_batch([bytes(1000)]))
             return connection.call(apis.PRODUCE, 9, topics=topics).throttle_time_ms
 
     with broker.connect() as connection:

@@ -52,6 +52,12 @@ DIFFERENCES = [
         "Clients look results up by name",
     ),
     Difference(
+        "DescribeClientQuotas",
+        r"v\d an unknown match[^:]*: error_code: Kafka -1, ours 42",
+        "An unknown match type is INVALID_REQUEST",
+        _UNCAUGHT,
+    ),
+    Difference(
         "DescribeConfigs",
         r"v0 .*\.is_default: Kafka false, ours true",
         "Version 0 sets `is_default` on defaults",

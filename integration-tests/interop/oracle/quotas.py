@@ -120,4 +120,4 @@ def throttled_fetch(side: Side) -> None:
 
 @scenario("Metadata")
 def throttled_metadata(side: Side) -> None:
-    throttled(side, "over a quota of time", {"request_percentage": 1e-9}, apis.METADATA)
+    throttled(side, "over a quota of time", {"request_percentage": 1e-9}, apis.METADATA, topics=[])
