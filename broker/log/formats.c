@@ -123,10 +123,10 @@ struct newer_file formats_of_folder(struct io *io, const char *folder)
     judge_text(&found, io, folder, METADATA_FILE, "version:");
     judge_text(&found, io, folder, EPOCHS_FILE, "");
     if (files.snapshots.count)
-        judge_number(&found, io,
-                     segment_path(io, folder, files.snapshots.items[files.snapshots.count - 1],
-                                  ".snapshot"),
-                     SNAPSHOT_VERSION);
+        judge_number(
+            &found, io,
+            segment_path(io, folder, files.snapshots.items[files.snapshots.count - 1], ".snapshot"),
+            SNAPSHOT_VERSION);
     if (files.abort_indexes.count)
         judge_number(&found, io,
                      segment_path(io, folder,

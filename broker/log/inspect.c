@@ -9,7 +9,7 @@
 #define KRAFT_FOLDER "__cluster_metadata-0"
 
 static bool agree(struct disk_identity *identity, const char *path, const struct properties *meta,
-                           struct problem *problem)
+                  struct problem *problem)
 {
     const char *version = properties_get(meta, "version");
     const char *id_text = properties_get(meta, "broker.id");

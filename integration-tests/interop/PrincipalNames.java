@@ -17,7 +17,8 @@ public final class PrincipalNames {
         for (int i = 1; i < args.length; i++) {
             try (InputStream file = new FileInputStream(args[i])) {
                 X509Certificate certificate =
-                    (X509Certificate) CertificateFactory.getInstance("X.509").generateCertificate(file);
+                    (X509Certificate)
+                            CertificateFactory.getInstance("X.509").generateCertificate(file);
                 out.println(mapper.getName(certificate.getSubjectX500Principal().getName()));
             }
         }

@@ -15,8 +15,7 @@ bool settings_file_read(const char *path, struct buf *text, struct problem *prob
     if (!file)
         return problem_set(problem, "Cannot open the settings file %s: %s", path,
                            os_error_text(-errno));
-    text->len =
-        fread(buf_reserve(text, LIMIT_BYTES), 1, LIMIT_BYTES, file);
+    text->len = fread(buf_reserve(text, LIMIT_BYTES), 1, LIMIT_BYTES, file);
     int err = ferror(file) ? errno : 0;
     if (fclose(file) != 0 && !err)
         err = errno;
