@@ -6,6 +6,7 @@ RUN_PACKAGES := $(BUILD_PACKAGES) kcat zookeeper
 TEST_PACKAGES := $(RUN_PACKAGES) binutils check iproute2 openssl pkg-config python3-confluent-kafka python3-crc32c \
                  python3-cryptography python3-kafka python3-kazoo python3-lz4 python3-pytest \
                  python3-pytest-timeout python3-pytest-xdist python3-snappy python3-zstandard
+FUZZ_PACKAGES := $(TEST_PACKAGES) clang libclang-rt-dev llvm
 LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
                  python3-isort shellcheck valgrind
 DEB_PACKAGES := $(BUILD_PACKAGES) dpkg-dev
@@ -17,11 +18,12 @@ PYTHON := /usr/bin/python3
 deps-build: PACKAGES = $(BUILD_PACKAGES)
 deps-run: PACKAGES = $(RUN_PACKAGES)
 deps-test: PACKAGES = $(TEST_PACKAGES)
+deps-fuzz: PACKAGES = $(FUZZ_PACKAGES)
 deps-lint: PACKAGES = $(LINT_PACKAGES)
 deps-deb: PACKAGES = $(DEB_PACKAGES)
 deps-package: PACKAGES = $(PACKAGE_TEST_PACKAGES)
 
-DEPS := $(addprefix deps-,build run test lint deb package)
+DEPS := $(addprefix deps-,build run test fuzz lint deb package)
 .PHONY: $(DEPS)
 $(DEPS):
 	@mk/install-packages.sh $(PACKAGES)

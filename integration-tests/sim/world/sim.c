@@ -138,5 +138,7 @@ void sim_fail(struct sim *sim, const char *format, ...)
     va_start(args, format);
     write_line(sim, stderr, "FAILED", xvprintf(format, args));
     va_end(args);
+    if (sim->aborts_on_failure)
+        abort();
     _exit(EXIT_FAILURE);
 }

@@ -27,6 +27,7 @@ struct sim {
     uint64_t fingerprint; /* Of all that has happened, to tell whether two runs were the same. */
     FILE *timeline;       /* NULL for none. It starts as stdout if SIM_TRACE is set. */
     enum note_level note_level;
+    bool aborts_on_failure; /* So that a fuzzer keeps the input. */
     struct host hosts[SIM_MAX_HOSTS];
     int host_count;
     VEC(struct process *) processes; /* The ended ones too. */
