@@ -90,12 +90,12 @@ static int join(struct scene *scene, struct client *client)
 
     join_group_response_init(&client->joined);
     client->join_result = WAITING;
-    client->join_call = (struct group_call){client->version ? client->version : 3,
-                                            SLICE("client"),
-                                            "host",
-                                            in,
-                                            &client->joined,
-                                            &scene->arena,
+    client->join_call = (struct group_call){.version = client->version ? client->version : 3,
+                                            .client_id = SLICE("client"),
+                                            .client_host = "host",
+                                            .request = in,
+                                            .response = &client->joined,
+                                            .arena = &scene->arena,
                                             .done = on_joined};
     rebalance_join(&scene->step, &client->join_call, (struct uuid){{++scene->ids_made}});
     deliver(scene);
