@@ -25,6 +25,7 @@ class Group:
         # A commit that failed or was retried may still be in a socket, and land after a later one.
         self._may_land_late: set[tuple[int, int]] = set()
         self._stopping = threading.Event()
+        self._stopped: set[threading.Thread] = set()
         self._members = [
             threading.Thread(target=self._run_member, args=(cluster.bootstrap,), daemon=True)
             for _ in range(_MEMBERS)
@@ -43,8 +44,12 @@ class Group:
         wait_until(reached, f"the group to commit {offsets}", timeout_s)
 
     def stop(self) -> None:
+        """Does not wait for close(), in which librdkafka 2.0 can hang after it has left."""
         self._stopping.set()
-        wait_until(lambda: not any(m.is_alive() for m in self._members), "the group to leave")
+        wait_until(
+            lambda: all(m in self._stopped or not m.is_alive() for m in self._members),
+            "the group to stop",
+        )
 
     def _run_member(self, bootstrap: str) -> None:
         client = clients.consumer(bootstrap, {**self._settings, "group.id": "chaos"})
@@ -66,6 +71,7 @@ class Group:
                     uncommitted[message.partition()] = message.offset() + 1
             if uncommitted:
                 self._check_and_commit(client, uncommitted)
+        self._stopped.add(threading.current_thread())
         client.close()
 
     def _check_and_commit(self, client: Any, uncommitted: dict[int, int]) -> None:
