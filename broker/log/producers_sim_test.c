@@ -66,11 +66,13 @@ UNIT_TEST(sequences_follow_on_within_an_epoch_and_start_again_in_the_next)
     rig_free(rig);
 }
 
-UNIT_TEST(a_clean_start_reads_no_segment_and_knows_the_last_five_batches)
+UNIT_TEST(a_clean_start_scans_no_segment_and_knows_the_last_five_batches)
 {
     struct rig *rig = rig_with_batches(10, "");
     ck_assert_int_eq(rig_stop(rig), 0);
-    rig->disk->fault = (struct disk_fault){DISK_READ, ".log", .count = INT64_MAX, .err = -EIO};
+    /* Two reads tell the format of the last batches. */
+    rig->disk->fault =
+        (struct disk_fault){DISK_READ, ".log", .skip = 2, .count = INT64_MAX, .err = -EIO};
     ck_assert(rig_start(rig) && store_was_clean(rig->store));
     ck_assert_int_eq(rig->disk->faults_injected, 0);
     assert_remembers_five_up_to(rig, 9);
