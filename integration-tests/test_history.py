@@ -3,6 +3,7 @@
 import pytest
 
 from harness.history import History, Seen
+from harness.records import decode_batches, encode_batch
 
 
 @pytest.fixture
@@ -46,3 +47,15 @@ def test_a_readers_violation_is_named(history, read, complaint):
 
     [violation] = history.reader_violations(seen, [{0: b"a", 1: b"b", 2: b"c"}])
     assert complaint in violation
+
+
+@pytest.mark.parametrize("second_epoch, faults", [(0, 1), (1, 0)])
+def test_a_second_copy_is_excused_only_under_another_epoch(second_epoch, faults):
+    history = History(sent=[b"a"], in_order=[[b"a"]])
+    log = {0: b"a", 1: b"a"}
+    stored = encode_batch([b"a"], producer_id=7, producer_epoch=0)
+    stored += encode_batch([b"a"], base_offset=1, producer_id=7, producer_epoch=second_epoch)
+
+    history.note_resends(0, log, decode_batches(stored))
+
+    assert len(history.violations([log])) == faults

@@ -49,7 +49,8 @@ class Workload:
             f"{len(self.load.history.acknowledged)} records acknowledged,"
             f" {self.group.commits} offsets committed\n"
             f"transactions: {tally(Counter(self.branch.outcomes().values()))}\n"
-            f"writers replaced: {self.load.writers_replaced}\n"
+            f"writers replaced: {self.load.writers_replaced}, "
+            f"records resent under a new epoch: {len(self.load.history.resent_as_new)}\n"
             f"tellers started afresh: {tally(self.branch.restarts())}"
         )
 

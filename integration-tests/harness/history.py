@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Iterable, Mapping, NamedTuple, Optional, Sequence
 
+from harness.records import Batch
+
 Log = Mapping[int, Optional[bytes]]  # Values by offset.
 
 
@@ -21,6 +23,20 @@ class History:
     # The values of idempotent writers, in the order sent. Others' retries may repeat and reorder.
     in_order: list[list[bytes]] = field(default_factory=list)
     acknowledged: list[Seen] = field(default_factory=list)
+    # The partitions and offsets of copies that no broker could tell from new records.
+    resent_as_new: set[tuple[int, int]] = field(default_factory=set)
+
+    def note_resends(self, partition: int, log: Log, batches: Iterable[Batch]) -> None:
+        """librdkafka raises its own epoch after a gap in its sequences, in any partition, and
+        sends again under that epoch whatever has had no answer."""
+        senders: dict[Optional[bytes], set[tuple[int, int]]] = {}
+        for batch in batches:
+            sender = batch.producer_id, batch.producer_epoch
+            for offset in range(batch.base_offset, batch.base_offset + batch.last_offset_delta + 1):
+                earlier = senders.setdefault(log.get(offset), set())
+                if earlier and sender not in earlier and batch.producer_id >= 0:
+                    self.resent_as_new.add((partition, offset))
+                earlier.add(sender)
 
     def violations(self, logs: Sequence[Log]) -> list[str]:
         """Compares with the final log of each partition. Empty if every promise was kept."""
@@ -30,8 +46,9 @@ class History:
             if list(log) != list(range(len(log))):
                 found.append(f"partition {partition} has a gap in its offsets")
             found += [f"{v!r:.40} was stored but never sent" for v in log.values() if v not in sent]
+            judged = {at: v for at, v in log.items() if (partition, at) not in self.resent_as_new}
             for values in self.in_order:
-                found += _repeated_or_reordered(values, log)
+                found += _repeated_or_reordered(values, judged)
         return found
 
     def reader_violations(self, read: Sequence[Seen], logs: Sequence[Log]) -> list[str]:

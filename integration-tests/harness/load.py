@@ -12,7 +12,7 @@ from harness import clients
 from harness.cluster import Cluster
 from harness.errors import Error
 from harness.history import History, Log, Seen, raise_on
-from harness.records import CODECS
+from harness.records import CODECS, decode_batches
 from harness.waiting import TIMEOUT_S, wait_until
 
 PLAIN_WRITER = {"enable.idempotence": False}
@@ -137,10 +137,11 @@ class Load:
         self._reader.stop()
         bootstrap, access = self.cluster.bootstrap, self.cluster.client_settings
         self.logs = [clients.consume(bootstrap, self.topic, p, access) for p in self.partitions]
+        for partition, log in enumerate(self.logs):
+            stored = self.cluster.wait_identical(self.topic, partition)
+            self.history.note_resends(partition, log, decode_batches(stored))
         raise_on(self.history.violations(self.logs))
         self.verify_reader(self._reader.read)
-        for partition in self.partitions:
-            self.cluster.wait_identical(self.topic, partition)
 
     def verify_reader(self, read: Sequence[Seen]) -> None:
         """After verify(): checks what a reader of the whole topic was given."""
