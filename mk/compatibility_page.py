@@ -39,7 +39,9 @@ def differences() -> Iterator[str]:
     yield "| API | Here | Why |\n|-|-|-|"
     listed = runpy.run_path(str(INTEROP / "oracle/differences.py"))
     with_acls = chain.from_iterable(listed["ACCESS_DIFFERENCES"].values())
-    for each in sorted([*listed["DIFFERENCES"], *with_acls], key=lambda each: each.api.lower()):
+    for each in sorted(
+        [*listed["DIFFERENCES"], *with_acls], key=lambda each: str(each.api).lower()
+    ):
         yield f"| {each.api} | {each.what} | {each.why} |"
 
 

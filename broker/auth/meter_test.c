@@ -32,12 +32,12 @@ UNIT_TEST(a_client_that_pauses_as_told_gets_its_rate)
         WRITE_BYTES = 100
     };
     struct meter meter = {0};
-    double sent = 0;
+    int64_t sent = 0;
     for (int64_t now_ms = 0; now_ms < RUN_MS; sent += WRITE_BYTES) {
         meter_add(&meter, kilobyte, now_ms, WRITE_BYTES);
         now_ms += 1 + meter_pause_ms(&meter, kilobyte, now_ms, 0);
         ck_assert_uint_le(meter.samples.count, kilobyte.windows + 1);
     }
-    ck_assert_double_eq_tol(sent / RUN_MS, 1, 0.1);
+    ck_assert_double_eq_tol((double)sent / RUN_MS, 1, 0.1);
     meter_free(&meter);
 }

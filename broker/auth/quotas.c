@@ -25,8 +25,10 @@ static struct slice write_key(struct buf *key, struct client_entity names)
     store_i32(buf_extend(key, sizeof(int32_t)), names.user.data ? (int32_t)names.user.len : -1);
     store_i32(buf_extend(key, sizeof(int32_t)),
               names.client_id.data ? (int32_t)names.client_id.len : -1);
-    buf_append(key, names.user.data, names.user.len);
-    buf_append(key, names.client_id.data, names.client_id.len);
+    if (names.user.data)
+        buf_append(key, names.user.data, names.user.len);
+    if (names.client_id.data)
+        buf_append(key, names.client_id.data, names.client_id.len);
     return buf_slice(key);
 }
 

@@ -109,7 +109,7 @@ def _records(s: Scene) -> Iterator[Attempt]:
 
 def _between_brokers(s: Scene) -> Iterator[Attempt]:
     order = {"controller_epoch": s.controller_epoch, "broker_epoch": s.broker_epoch}
-    state = {"controller_epoch": s.controller_epoch, "leader": 2, "leader_epoch": 9}
+    state: dict[str, Any] = {"controller_epoch": s.controller_epoch, "leader": 2, "leader_epoch": 9}
     state = {**state, "topic_name": s.topic, "isr": [2], "replicas": [1, 2]}
     states = {
         "ungrouped_partition_states": [state],
@@ -143,7 +143,7 @@ def _groups(s: Scene) -> Iterator[Attempt]:
     described = {"groups": [s.group], "include_authorized_operations": True}
     yield Attempt("DescribeGroups", "Group:Describe", described)
     yield Attempt("ListGroups", "Group:Describe|Cluster:Describe", {}, lists="groups")
-    named = {**group, "topics": [{"name": s.topic, "partition_indexes": [0]}]}
+    named: dict[str, Any] = {**group, "topics": [{"name": s.topic, "partition_indexes": [0]}]}
     both = "Group:Describe Topic:Describe"
     yield Attempt("OffsetFetch", both, {**named, "groups": [named]})
     yield Attempt("OffsetFetch", both, {**group, "topics": None}, range(2, 8), lists="topics")
@@ -168,7 +168,7 @@ def _transactions(s: Scene) -> Iterator[Attempt]:
     yield Attempt("DescribeTransactions", look, {"transactional_ids": [s.transactional_id]})
     yield Attempt("ListTransactions", look, {}, lists="transaction_states")
     own = {"transactional_id": s.transactional_id, **s.producer}
-    addition = {**own, "topics": [{"name": s.topic, "partitions": [0]}]}
+    addition: dict[str, Any] = {**own, "topics": [{"name": s.topic, "partitions": [0]}]}
     old = {f"v3_and_below_{name}": value for name, value in addition.items()}
     yield Attempt("AddPartitionsToTxn", f"{write} Topic:Write", old, range(4))
     yield Attempt("AddPartitionsToTxn", _BROKER, {"transactions": [addition]}, _since(4))
@@ -194,9 +194,11 @@ def _settings(s: Scene) -> Iterator[Attempt]:
         (broker, "Cluster", "log.retention.ms", "999999999999"),
         (logger, "Cluster", "root", "WARN"),
     ):
-        every_key = {"resources": [{**resource, "configuration_keys": None}]}
+        every_key: dict[str, Any] = {"resources": [{**resource, "configuration_keys": None}]}
         yield Attempt("DescribeConfigs", f"{holder}:DescribeConfigs", every_key)
-        change = {"resources": [{**resource, "configs": [{"name": name, "value": value}]}]}
+        change: dict[str, Any] = {
+            "resources": [{**resource, "configs": [{"name": name, "value": value}]}]
+        }
         yield Attempt("IncrementalAlterConfigs", f"{holder}:AlterConfigs", change)
         if resource is not logger:
             yield Attempt("AlterConfigs", f"{holder}:AlterConfigs", change)

@@ -23,7 +23,7 @@ IDEMPOTENT_BATCH = encode_batch(
 )
 
 _ZNODES = "znodes.json"
-_SETTINGS = {
+_SETTINGS: dict[str, object] = {
     **ACLS_ON,
     "min.insync.replicas": 2,
     "log.retention.ms": -1,
