@@ -9,6 +9,7 @@ from typing import Mapping, Sequence
 from bank import ledger
 from bank.ledger import Entry
 from harness import Cluster, clients, wait_until
+from harness.groups import Group
 from harness.history import Log, misplaced, raise_on
 from harness.load import Reader
 from harness.process import Process
@@ -33,6 +34,8 @@ class Branch:
     def __init__(self, cluster: Cluster, source: str) -> None:
         self.cluster = cluster
         cluster.create_topic(ledger.TOPIC, ledger.PARTITIONS)
+        sources = cluster.znodes.children(f"/brokers/topics/{source}/partitions")
+        Group(cluster, ledger.GROUP).commit(source, dict.fromkeys(map(int, sources), 0))
         self.tellers = [Teller(f"teller-{number}", cluster, source) for number in (1, 2)]
         for teller in self.tellers:
             teller.start()

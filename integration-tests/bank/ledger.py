@@ -5,6 +5,7 @@ from random import Random
 from typing import Iterable, Iterator, Mapping, NamedTuple, Optional
 
 TOPIC = "ledger"
+GROUP = "tellers"
 PARTITIONS = 3
 _ACCOUNTS = 30
 

@@ -44,7 +44,9 @@ class Teller:
         own = {**json.loads(access), "transactional.id": name, "transaction.timeout.ms": 10_000}
         self.producer = clients.producer(bootstrap, {**clients.IMPATIENT_WRITER, **own})
         self.producer.init_transactions(_PATIENCE_S)
-        member = {**json.loads(access), "group.id": "tellers", "group.instance.id": name}
+        member = {**json.loads(access), "group.id": ledger.GROUP, "group.instance.id": name}
+        # A JVM leader that was replaced unawares calls newer offsets out of range.
+        member["auto.offset.reset"] = "error"
         self.consumer = clients.consumer(bootstrap, {**clients.IMPATIENT_MEMBER, **member})
         self.consumer.subscribe([source], on_revoke=lambda *_: self.orders.clear())
 
