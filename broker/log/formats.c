@@ -42,7 +42,7 @@ static void judge_text(struct newer_file *found, struct io *io, const char *fold
         return;
     head = slice_skip(head, strlen(label));
     size_t len = 0;
-    while (len < head.len && !memchr("\n,}", head.data[len], 3))
+    while (len < head.len && !strchr("\n,}", head.data[len]))
         len++;
     int32_t version;
     if (len < head.len && slice_to_i32(slice_trim((struct slice){head.data, len}), &version))
