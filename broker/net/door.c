@@ -167,9 +167,10 @@ static bool make_room(struct door *door)
 
 /* The operator's limits */
 
-/* One of the operator's limits, if it has been reached. */
+/* One of the operator's limits. */
 struct reached {
-    const char *whose; /* NULL if none has. */
+    bool any; /* The rest is void without it. */
+    const char *whose;
     enum limit limit;
     int32_t value;
 };
@@ -178,9 +179,9 @@ static struct reached check(const struct os *os, const struct occupancy *occupan
                             const char *whose, int32_t max_connections, int32_t rate)
 {
     if (occupancy->connections >= max_connections)
-        return (struct reached){whose, LIMIT_CONNECTIONS, max_connections};
+        return (struct reached){true, whose, LIMIT_CONNECTIONS, max_connections};
     if (!rate || occupancy->rate_spent_until_us >= os->now_ms * 1000 + MICROSECONDS_PER_SECOND)
-        return (struct reached){whose, LIMIT_CONNECTION_RATE, rate};
+        return (struct reached){true, whose, LIMIT_CONNECTION_RATE, rate};
     return (struct reached){0};
 }
 
@@ -205,7 +206,7 @@ static struct reached check_all(const struct door *door, const struct listener_c
     struct reached reached = check(door->net->os, of_listener, listener->name,
                                    config_listener_limit(config, listener, "max.connections"),
                                    listener_rate(config, listener));
-    if (reached.whose || is_for_brokers(config, listener))
+    if (reached.any || is_for_brokers(config, listener))
         return reached;
     return check(door->net->os, &door->occupancy, "the broker", config->max_connections,
                  config->max_connection_creation_rate);
@@ -214,14 +215,14 @@ static struct reached check_all(const struct door *door, const struct listener_c
 bool door_has_room(const struct door *door, const struct listener_config *listener,
                    const struct occupancy *of_listener)
 {
-    return !check_all(door, listener, of_listener).whose && !what_to_raise(door);
+    return !check_all(door, listener, of_listener).any && !what_to_raise(door);
 }
 
 bool door_open_for(struct door *door, const struct listener_config *listener,
                    const struct occupancy *of_listener)
 {
     struct reached reached = check_all(door, listener, of_listener);
-    if (!reached.whose)
+    if (!reached.any)
         return make_room(door);
     limit_refuse(door->net->os, reached.limit,
                  "new connections wait, as %s has reached %s=%d; make clients share and keep "

@@ -198,7 +198,7 @@ static struct committed describe(const struct ledger *ledger, const struct batch
         seen.marker = load_i16(record->key.data + sizeof(int16_t)) ? MARKER_COMMIT : MARKER_ABORT;
     if (ledger->topic->internal || header->control)
         seen.record_id = hash_bytes(record->value, hash_bytes(record->key, 0)) | 1;
-    else if (record->value.len >= sizeof(uint64_t))
+    else if (record->value.data && record->value.len >= sizeof(uint64_t))
         seen.record_id = (uint64_t)load_i64(record->value.data);
     else if (!record->value.data && record->headers.len >= sizeof(uint64_t))
         seen.record_id =
