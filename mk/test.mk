@@ -1,6 +1,7 @@
 # The test suites; docs/testing.md describes them. SANITIZE=1 runs any under ASan and UBSan.
 QUICK_SUITES := test-unit test-sim test-integration
-SLOW_SUITES := test-slow test-instructions test-interop test-browser chaos
+SLOW_SUITES := test-slow test-instructions test-interop test-browser chaos test-threads \
+               'test-unit SANITIZE=1' 'test-integration SANITIZE=1'
 
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_JOBS ?= $(shell echo $$(($$(nproc) < 4 ? $$(nproc) * 2 : 8)))
@@ -26,6 +27,13 @@ test-integration: $(PROGRAMS)
 
 test-slow: $(PROGRAMS)
 	$(Q)$(PYTEST) -m slow $(OWN_TESTS)
+
+# Under ASan and UBSan: the tests that feed a broker the most bad input.
+SANITIZED_TESTS := $(patsubst %,integration-tests/test_%.py,bad_clients connections failover fetch \
+                     groups logins memory_budget produce recovery rights tls transactions)
+.PHONY: test-sanitized-quick
+test-sanitized-quick: deps-test
+	@$(MAKE) test-integration SANITIZE=1 OWN_TESTS='$(SANITIZED_TESTS)'
 
 # Under ThreadSanitizer: the tests that keep I/O threads and workers busiest.
 THREAD_TESTS := $(addprefix integration-tests/test_,io_threads.py tls.py)

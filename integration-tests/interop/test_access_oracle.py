@@ -13,6 +13,8 @@ from harness.scene import GUEST, GUEST_PRINCIPAL, Scene
 from interop.oracle.compare import brief, mismatches, summarize
 from interop.oracle.differences import ACCESS_DIFFERENCES
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"log.cleaner.dedupe.buffer.size": 1 << 21}
 # These differ from one cluster to the next.
 OWN_FIELDS = {"brokers", "cluster_id", "topic_id"}
@@ -168,7 +170,6 @@ def test_logins_are_refused_alike(sides):
     compare(sides, "logins", ask)
 
 
-@pytest.mark.slow
 def test_the_rights_that_are_enough_for_us_are_enough_for_kafka(kafka_home, new_cluster):
     cluster = new_cluster(1, SETTINGS, start=False)
     cluster[1].jvm = True

@@ -9,6 +9,8 @@ from harness.clients import run
 from harness.settings import BROKER, alter
 from harness.tool import ODRADEK
 
+pytestmark = pytest.mark.slow
+
 # What the server.properties of Apache's release sets.
 SHIPPED = {
     "num.network.threads": 3,
@@ -70,7 +72,6 @@ def test_the_verdict_on_a_running_kafka_holds(kafka_home, new_cluster):
     assert cluster.start().consume("kept") == [b"commit_transaction"]
 
 
-@pytest.mark.slow
 def test_a_directory_formatted_for_kraft_is_refused_untouched(kafka_home, new_cluster, tmp_path):
     broker = new_cluster(1, start=False)[1]
     kraft = tmp_path / "kraft.properties"

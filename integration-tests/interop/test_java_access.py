@@ -10,6 +10,8 @@ from harness.logins import SCRAM_256, SCRAM_512
 from harness.settings import BROKER, FROM_BROKER, alter, describe
 from harness.tool import Tool
 
+pytestmark = pytest.mark.slow
+
 QUICK_JVM = "KAFKA_OPTS=-XX:TieredStopAtLevel=1"
 ADMIN, ALICE = Login.of("admin"), Login.of("alice", SCRAM_512)
 RENEWAL_MS = 2000
@@ -61,7 +63,6 @@ def test_the_tools_make_a_user_who_then_writes_and_reads(kafka_home, new_cluster
     assert (stored_acls(), Tool(cluster).json("user", "list")) == (set(), [])
 
 
-@pytest.mark.slow
 def test_each_kind_of_broker_uses_what_the_other_stored(kafka_home, new_cluster):
     password = "listener.name.sasl_plaintext.ssl.truststore.password"
     cluster = new_cluster(2, {**ACLS_ON, "password.encoder.secret": "hunter2"}, start=False)

@@ -12,6 +12,8 @@ from harness.jks import jks
 from harness.load import IDEMPOTENT_WRITER, Load
 from harness.logins import SCRAM_512, Login
 
+pytestmark = pytest.mark.slow
+
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 PASSWORD = "changeit"
 RULES = r"RULE:^CN=(.*?),OU=Service$/$1/L,RULE:CN=(\w+),O=(\w+)\/(\w+)/$1@$3/U,DEFAULT"
@@ -120,7 +122,6 @@ def test_a_certificate_names_the_user_that_kafka_would(site, kafka_home, tmp_pat
             assert connection.topic_metadata(topic).error == Error.NONE, user
 
 
-@pytest.mark.slow
 def test_kafkas_broker_and_ours_replicate_both_ways_over_tls(kafka_home, new_cluster):
     cluster = new_cluster(2, {"ssl.client.auth": "required"}, start=False).secure()
     cluster[2].jvm = True
