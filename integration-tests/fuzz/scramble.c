@@ -149,9 +149,9 @@ static void resize_array(struct scrambler s, const struct wire_field *field, cha
     struct wire_array old = wire_array_load(member);
     struct wire_array array = {.count = FUZZ_PICK(counts)};
     size_t size = wire_value_size(field);
-    if (array.count > 0)
-        array.items = field->type ? wire_new(field->type, s.arena, (size_t)array.count)
-                                  : arena_alloc(s.arena, (size_t)array.count, size);
+    size_t count = (size_t)max_i64(array.count, 0);
+    array.items =
+        field->type ? wire_new(field->type, s.arena, count) : arena_alloc(s.arena, count, size);
     for (int32_t i = 0; i < array.count; i++) {
         if (i < old.count)
             memcpy(array.items + i * size, old.items + i * size, size);
