@@ -18,7 +18,7 @@ class Group:
     def __init__(self, cluster: Cluster, topic: str, partitions: int) -> None:
         self.read: list[Seen] = []
         self.commits = 0
-        self.violations: list[str] = []
+        self._last_doubts: list[str] = []
         self._topic = topic
         self._settings = {**cluster.client_settings, **clients.IMPATIENT_MEMBER}
         self._committed = dict.fromkeys(range(partitions), -1)
@@ -37,11 +37,13 @@ class Group:
         """Waits until the group has committed at least these offsets, by partition."""
 
         def reached() -> bool:
-            assert not self.violations, "\n".join(self.violations)
             assert all(member.is_alive() for member in self._members), "a group member has failed"
             return all(self._committed[p] >= offset for p, offset in offsets.items())
 
-        wait_until(reached, f"the group to commit {offsets}", timeout_s)
+        try:
+            wait_until(reached, f"the group to commit {offsets}", timeout_s)
+        except AssertionError as stall:
+            raise AssertionError("\n".join([str(stall), *self._last_doubts])) from None
 
     def stop(self) -> None:
         """Does not wait for close(), in which librdkafka 2.0 can hang after it has left."""
@@ -75,12 +77,13 @@ class Group:
         client.close()
 
     def _check_and_commit(self, client: Any, uncommitted: dict[int, int]) -> None:
+        """A coordinator that was replaced unawares tells old offsets, but not for ever. So nothing
+        is committed over them, and the group stalls for good if they were really forgotten."""
         forgotten = self._find_forgotten(client, list(uncommitted))
-        if forgotten is None:
-            return
-        self._commit(client, uncommitted)
-        # A coordinator that was replaced unawares tells old offsets, but can store no new ones.
-        self.violations += [text for p, text in forgotten.items() if p not in uncommitted]
+        if forgotten:
+            self._last_doubts = list(forgotten.values())
+        elif forgotten is not None:
+            self._commit(client, uncommitted)
 
     def _find_forgotten(self, client: Any, partitions: list[int]) -> Optional[dict[int, str]]:
         """By partition. None if the coordinator did not answer."""
