@@ -181,7 +181,8 @@ def test_every_kind_of_write_survives_the_loss_of_its_reply(new_cluster, new_pro
     def note_call(frame):
         matches = [path for path in paths if path in frame]
         # The creation of a base path is no write of the controller's.
-        if matches and struct.unpack(">i", frame[4:8]) == (ZOOKEEPER_MULTI,) and b"_epoch" in frame:
+        is_controllers = b"_epoch" in frame or b"block_end" in frame
+        if matches and struct.unpack(">i", frame[4:8]) == (ZOOKEEPER_MULTI,) and is_controllers:
             paths.remove(matches[0])
             doomed_calls.add(frame[:4])
         elif matches == [b"/config/topics/t"] and b"topic_id" in frame:
