@@ -3,6 +3,12 @@
 #include "config/seal.h"
 #include "config/zookeeper_login.h"
 
+static bool is_key_length(struct slice text)
+{
+    int32_t bits;
+    return slice_to_i32(text, &bits) && (bits == 128 || bits == 192 || bits == 256);
+}
+
 static const struct setting secrets[] = {
     {.name = ZOOKEEPER_LOGIN_KEY,
      .type = SETTING_PASSWORD,
@@ -34,8 +40,9 @@ static const struct setting secrets[] = {
     {.name = "password.encoder.key.length",
      .type = SETTING_INT,
      .default_text = "128",
-     CHOICES("128", "192", "256"),
-     .doc = "The key's length in bits."},
+     .accepts = is_key_length,
+     .allowed = "128, 192 or 256",
+     .doc = "The key's length in bits: 128, 192 or 256."},
     {.name = "password.encoder.iterations",
      .type = SETTING_INT,
      .default_text = "4096",

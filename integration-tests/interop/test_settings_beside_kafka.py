@@ -9,6 +9,8 @@ from harness.waiting import wait_until
 # docs/settings.md lists these.
 OTHER_DEFAULT = {"socket.send.buffer.bytes", "socket.receive.buffer.bytes"}
 READ_ONLY_HERE = {"listeners", "advertised.listeners", "listener.security.protocol.map"}
+READ_ONLY_HERE |= {"sasl.enabled.mechanisms", "sasl.jaas.config"}
+READ_ONLY_HERE |= {"sasl.mechanism.inter.broker.protocol"}
 
 
 def descriptions(broker):
@@ -38,7 +40,10 @@ def test_every_setting_is_described_as_kafka_describes_it(kafka_home, new_cluste
     cluster[1].jvm = True
     cluster[1].restart()
 
-    assert descriptions(cluster[1]) == ours
+    theirs = descriptions(cluster[1])
+    assert theirs.keys() == ours.keys()
+    differing = [f"{theirs[key]}, not {ours[key]}" for key in ours if theirs[key] != ours[key]]
+    assert not differing, "\n".join(differing)
 
 
 @pytest.mark.slow
