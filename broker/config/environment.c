@@ -7,7 +7,7 @@
 
 static const char *const other_purposes[] = {
     /* Those of Kafka's scripts and images. */
-    "KAFKA_HOME",
+    "KAFKA_*HOME",
     "KAFKA_VERSION",
     "KAFKA_DEBUG",
     "KAFKA_*OPTS",

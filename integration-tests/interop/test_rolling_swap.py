@@ -46,7 +46,7 @@ class Updates:
         cluster.create_topic(
             self.TOPIC, settings={"cleanup.policy": "compact", "segment.bytes": 16_000}
         )
-        self.acknowledged = {}
+        self.acknowledged = []
         self._stopping = threading.Event()
         self._writer = ThreadPoolExecutor(1).submit(self._keep_writing, cluster.bootstrap)
 
@@ -79,17 +79,20 @@ class Updates:
     def _delivered(self, error, message):
         if error:
             raise KafkaException(error)
-        self.acknowledged[message.offset()] = message.value()
+        self.acknowledged.append((message.offset(), message.value()))
 
     def verify(self):
         self.__exit__()
         access = self.cluster.client_settings
         log = clients.consume(self.cluster.bootstrap, self.TOPIC, settings=access)
         kept = {value.split()[0]: offset for offset, value in log.items()}
-        for offset, value in self.acknowledged.items():
-            assert log.get(offset) == value or (
-                offset not in log and kept[value.split()[0]] > offset
-            )
+        for offset, value in self.acknowledged:
+            key, number, _ = value.split()
+            is_replaced = int(log[kept[key]].split()[1]) > int(number)
+            if offset is None:  # librdkafka may know that a retry was stored, but not where.
+                assert value in log.values() or is_replaced
+            else:
+                assert log.get(offset) == value or (offset not in log and is_replaced)
         assert len(set(log.values())) == len(log), "an update is stored twice"
         assert len(log) < len(self.acknowledged) / 2, "too little was compacted"
 
