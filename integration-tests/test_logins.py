@@ -51,6 +51,16 @@ def test_kcat_and_librdkafka_log_in(guarded, mechanism):
     assert guarded.consume(topic, settings=settings) == [b"in"]
 
 
+def test_kcat_logs_in_over_tls(new_cluster):
+    cluster = new_cluster(1, start=False).secure().require_logins().start()
+    topic = cluster.create_topic("t")
+    assert cluster.client_settings["security.protocol"] == "SASL_SSL"
+
+    cluster.kcat("-P", "-t", topic, input="in\n")
+
+    assert cluster.kcat("-C", "-t", topic, "-e", "-q").stdout == "in\n"
+
+
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_tokens_follow_the_oldest_handshake_as_bare_frames(guarded, mechanism):
     with guarded[1].connect_as_stranger() as connection:
