@@ -27,9 +27,9 @@ UNIT_TEST(the_size_limit_holds_for_a_multi_as_a_whole)
 UNIT_TEST(a_chroot_never_makes_a_bad_path_good)
 {
     struct arena arena = {0};
-    ck_assert_str_eq(zk_path_copy(&arena, "/root", "/a"), "/root/a");
-    ck_assert_str_eq(zk_path_copy(&arena, "/root", "/"), "/root");
+    ck_assert_str_eq(zk_path_copy(&arena, "/kafka", "/a"), "/kafka/a");
+    ck_assert_str_eq(zk_path_copy(&arena, "/kafka", "/"), "/kafka");
     ck_assert_str_eq(zk_path_copy(&arena, "", "/"), "/");
-    ck_assert_str_eq(zk_path_copy(&arena, "/root", "a"), "a");
+    ck_assert_str_eq(zk_path_copy(&arena, "/kafka", "a"), "a");
     arena_free(&arena);
 }
