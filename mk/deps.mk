@@ -9,6 +9,8 @@ TEST_PACKAGES := $(RUN_PACKAGES) binutils check iproute2 openssl pkg-config pyth
 FUZZ_PACKAGES := $(TEST_PACKAGES) clang libclang-rt-dev llvm
 LINT_PACKAGES := $(TEST_PACKAGES) black checkstyle clang-format clang-tidy eslint flake8 git mypy \
                  python3-isort shellcheck valgrind
+COVERAGE_PACKAGES := $(TEST_PACKAGES) gcovr
+ARM64_PACKAGES := $(TEST_PACKAGES) gcc-aarch64-linux-gnu mmdebstrap qemu-user
 DEB_PACKAGES := $(BUILD_PACKAGES) dpkg-dev
 PACKAGE_TEST_PACKAGES := $(TEST_PACKAGES) $(DEB_PACKAGES) mandoc systemd zsh
 
@@ -20,10 +22,12 @@ deps-run: PACKAGES = $(RUN_PACKAGES)
 deps-test: PACKAGES = $(TEST_PACKAGES)
 deps-fuzz: PACKAGES = $(FUZZ_PACKAGES)
 deps-lint: PACKAGES = $(LINT_PACKAGES)
+deps-coverage: PACKAGES = $(COVERAGE_PACKAGES)
+deps-arm64: PACKAGES = $(ARM64_PACKAGES)
 deps-deb: PACKAGES = $(DEB_PACKAGES)
 deps-package: PACKAGES = $(PACKAGE_TEST_PACKAGES)
 
-DEPS := $(addprefix deps-,build run test fuzz lint deb package)
+DEPS := $(addprefix deps-,build run test fuzz lint coverage arm64 deb package)
 .PHONY: $(DEPS)
 $(DEPS):
 	@mk/install-packages.sh $(PACKAGES)
