@@ -22,8 +22,7 @@ $(CONFORMANCE): $(call objects_of,$(addprefix $(SIM_DIR)/zookeeper/,conformance_
 test-integration: $(CONFORMANCE)
 
 SIMULATOR := $(BUILD)/odradek-sim
-SIMULATOR_PARTS := $(call objects_of,$(SIM_DIR)/main.c) $(SIM_LIB) $(CORE_LIB)
-$(SIMULATOR): $(SIMULATOR_PARTS)
+$(SIMULATOR): $(call objects_of,$(SIM_DIR)/main.c) $(SIM_LIB) $(CORE_LIB)
 	$(link_program)
 
 .PHONY: sim sim-mutants test-sim
@@ -33,11 +32,12 @@ FIRST_SEED ?= 1
 sim: $(SIMULATOR)
 	$(Q)$(SIMULATOR) $(if $(SEED),--replay $(SEED),--first $(FIRST_SEED) --seeds $(SEEDS))
 
+MUTANT_LIBRARIES = -Wl,--start-group $(TESTING_LIB) $(SIM_LIB) $(CORE_LIB) -Wl,--end-group $(LDLIBS) \
+                   $(shell pkg-config --libs check)
 # MUTANTS='a b' picks some.
-sim-mutants: $(SIMULATOR)
-	$(Q)$(PYTHON) $(SIM_DIR)/mutants.py --simulator $(SIMULATOR) --seeds $(SEEDS) \
-	    --compile '$(COMPILE)' \
-	    --link '$(LINK) -Wl,--start-group $(SIMULATOR_PARTS) -Wl,--end-group $(LDLIBS)' $(MUTANTS)
+sim-mutants: $(SIMULATOR) $(SIM_TESTS) $(BUILD)/unit/broker/replica/leader_test
+	$(Q)$(PYTHON) $(SIM_DIR)/mutants.py --build $(BUILD) --seeds $(SEEDS) --compile '$(COMPILE)' \
+	    --link '$(LINK) $(MUTANT_LIBRARIES)' $(MUTANTS)
 
 # A sanitized seed takes several times as long.
 FIXED_SEEDS := $(if $(filter 1,$(SANITIZE)),300,2000)

@@ -21,6 +21,8 @@ class Mutant:
     path: str
     rule: str
     replacement: str
+    # For a rule whose absence shows too rarely for the search: the tests that must notice.
+    script: Optional[str] = None
 
 
 MUTANTS = [
@@ -59,6 +61,7 @@ MUTANTS = [
         "broker/replica/leader.c",
         "max_i64(leader->high_watermark, leader->epoch_start_offset)",
         "leader->high_watermark",
+        "broker/replica/leader_test",
     ),
     Mutant(
         "eligibility-revocation",
@@ -101,6 +104,7 @@ MUTANTS = [
         "broker/broker.c",
         "life->may_mark_clean = store_was_clean(life->broker.store)",
         "life->may_mark_clean = true",
+        "integration-tests/sim/scenarios/last_replica_test",
     ),
     Mutant(
         "two-logs-compared",
@@ -135,7 +139,7 @@ MUTANTS = [
 ]
 
 
-def build(mutant: Mutant, folder: Path, compile_command: str, link_command: str) -> Path:
+def build(mutant: Mutant, folder: Path, options: argparse.Namespace) -> Path:
     source = Path(mutant.path).read_text()
     pattern = r"\s*".join(map(re.escape, mutant.rule.split()))
     patched, count = re.subn(pattern, mutant.replacement, source)
@@ -143,9 +147,10 @@ def build(mutant: Mutant, folder: Path, compile_command: str, link_command: str)
         sys.exit(f"{mutant.path} has `{mutant.rule}` {count} times; update {mutant.name}")
     copy, program = folder / "mutant.c", folder / "mutant"
     copy.write_text(patched)
-    subprocess.run([*shlex.split(compile_command), "-w", "-c", copy, "-o", f"{copy}.o"], check=True)
-    linker, *inputs = shlex.split(link_command)
-    subprocess.run([linker, f"{copy}.o", *inputs, "-o", program], check=True)
+    subprocess.run([*shlex.split(options.compile), "-w", "-c", copy, "-o", f"{copy}.o"], check=True)
+    linker, *inputs = shlex.split(options.link)
+    entry = f"{options.build}/obj/{mutant.script or 'integration-tests/sim/main'}.o"
+    subprocess.run([linker, f"{copy}.o", entry, *inputs, "-o", program], check=True)
     return program
 
 
@@ -158,24 +163,33 @@ def first_failure(program: Path, seeds: int) -> Optional[tuple[str, str]]:
     return failures[0] if failures else None
 
 
-def is_noticed(mutant: Mutant, options: argparse.Namespace) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        program = build(mutant, Path(folder), options.compile, options.link)
-        failure = first_failure(program, options.seeds)
+def search_verdict(program: Path, options: argparse.Namespace) -> Optional[str]:
+    failure = first_failure(program, options.seeds)
     if not failure:
-        print(f"{mutant.name}: NOT NOTICED in {options.seeds} seeds", flush=True)
-        return False
+        return None
     seed, reason = failure
-    unchanged = [options.simulator, "--replay", seed]
+    unchanged = [f"{options.build}/odradek-sim", "--replay", seed]
     if subprocess.run(unchanged, capture_output=True, check=False).returncode:
         sys.exit(f"seed {seed} fails even with every rule in place")
-    print(f"{mutant.name}: seed {seed}: {reason.split('FAILED')[-1].strip()}", flush=True)
-    return True
+    return f"seed {seed}: {reason.split('FAILED')[-1].strip()}"
+
+
+def script_verdict(program: Path) -> Optional[str]:
+    output = subprocess.run([program], capture_output=True, text=True, check=False).stdout
+    return ", ".join(re.findall(r"^\S+:\d+:[EF]:[^:]*:(\w+)", output, re.M)) or None
+
+
+def is_noticed(mutant: Mutant, options: argparse.Namespace) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        program = build(mutant, Path(folder), options)
+        verdict = script_verdict(program) if mutant.script else search_verdict(program, options)
+    print(f"{mutant.name}: {verdict or 'NOT NOTICED'}", flush=True)
+    return verdict is not None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("--compile", "--link", "--simulator"):
+    for name in ("--compile", "--link", "--build"):
         parser.add_argument(name, required=True)
     parser.add_argument("--seeds", type=int, required=True)
     parser.add_argument("names", nargs="*", help="the mutants to try; all by default")
