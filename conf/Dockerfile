@@ -38,7 +38,7 @@ WORKDIR /source
 COPY mk/deps.mk mk/install-packages.sh mk/
 RUN mk/install-packages.sh make && make -f mk/deps.mk deps-build
 COPY . .
-RUN make
+RUN make && strip build/odradek build/odradek-broker
 
 FROM debian:bookworm-slim AS broker
 RUN apt-get update \
@@ -47,12 +47,14 @@ RUN apt-get update \
     zlib1g \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group odradek \
- && install -d -o odradek -g odradek /var/lib/odradek \
+ && install -d -o odradek -g odradek /var/lib/odradek /var/lib/kafka /var/lib/kafka/data \
+    /bitnami /bitnami/kafka /bitnami/kafka/data \
  && install -d /etc/odradek \
  && echo log.dirs=/var/lib/odradek >/etc/odradek/server.properties
 COPY --from=build /source/build/odradek /source/build/odradek-broker /usr/local/bin/
+COPY conf/entrypoint.sh /usr/local/bin/odradek-entrypoint
 USER 10001:10001
 VOLUME /var/lib/odradek
 EXPOSE 9092
-HEALTHCHECK --interval=2s --start-period=60s CMD ["odradek", "ready", "localhost:9092"]
-CMD ["odradek-broker", "/etc/odradek/server.properties"]
+HEALTHCHECK --interval=2s --start-period=60s CMD ["odradek-entrypoint", "--health-check"]
+CMD ["odradek-entrypoint"]

@@ -148,6 +148,19 @@ UNIT_TEST(a_newcomer_must_reach_the_start_of_the_epoch)
     leader_destroy(&leader);
 }
 
+UNIT_TEST(a_newcomer_that_had_caught_up_and_lost_its_tail_must_reach_it_again)
+{
+    struct leader leader = lead(IDS(1, 2), 2);
+    leader.high_watermark = 4;
+    leader_follower(&leader, 3)->alive = false;
+    ck_assert(!fetch_as(&leader, 3, 7, 10, 0).propose_isr);
+    ck_assert(!fetch_as(&leader, 3, 8, 9, 1).propose_isr);
+    leader_follower(&leader, 3)->alive = true;
+    ck_assert(!fetch_as(&leader, 3, 8, 9, 2).propose_isr);
+    ck_assert(fetch_as(&leader, 3, 8, 10, 3).propose_isr);
+    leader_destroy(&leader);
+}
+
 UNIT_TEST(a_dead_broker_is_not_proposed)
 {
     struct leader leader = lead(IDS(1, 2), 2);

@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from harness import Connection, clients, free_port, wait_until
+from harness import Connection, apis, clients, free_port, wait_until
 from harness.broker import ROOT
 from harness.ports import LOOPBACK
 from harness.waiting import TIMEOUT_S
@@ -54,14 +54,14 @@ def images_are_current():
 
 
 class Project:
-    def __init__(self):
+    def __init__(self, file=ROOT / "docker-compose.yml"):
         self.name = f"odradek-test-{uuid.uuid4().hex[:8]}"
         self.ports = {number: free_port() for number in BROKERS}
         variables = [f"BROKER_{number}_PORT={port}" for number, port in self.ports.items()]
         self.ui_port = free_port()
         variables.append(f"UI_PORT={self.ui_port}")
         self.command = ["env", f"ZOOKEEPER_PORT={free_port()}", *variables, *compose_command()]
-        self.command += ["--project-name", self.name, "--file", ROOT / "docker-compose.yml"]
+        self.command += ["--project-name", self.name, "--file", file]
         self.bootstrap = ",".join(f"{LOOPBACK}:{port}" for port in self.ports.values())
 
     def __call__(self, *arguments, input=""):
@@ -81,6 +81,10 @@ class Project:
     def partitions(self, topic, asking=1):
         with Connection(LOOPBACK, self.ports[asking]) as connection:
             return connection.topic_metadata(topic).partitions
+
+    def knows_all_brokers(self, asking):
+        with Connection(LOOPBACK, self.ports[asking]) as connection:
+            return len(connection.call(apis.METADATA, 9, topics=[]).brokers) == len(BROKERS)
 
     def wait_in_sync(self, topic):
         def in_sync():
@@ -203,3 +207,36 @@ def test_a_killed_container_is_noticed_by_its_peers(project, capsys):
     with capsys.disabled():
         median, worst = statistics.median(pauses), max(pauses)
         print(f"\nPause over {KILLS} kills: median {median:.2f} s, worst {worst:.2f} s")
+
+
+def test_files_for_other_images_work_and_keep_their_data_on_their_volumes(project, cleanup):
+    theirs = Project(ROOT / "integration-tests/compose/other_images.yml")
+    cleanup.callback(theirs, "down", "--volumes")
+
+    def up():
+        theirs("up", "--detach")
+        for number in BROKERS:
+            wait_until(lambda: theirs.knows_all_brokers(number), f"broker {number} to join")
+        wait_until(lambda: theirs.inspect("{{.State.Health.Status}}") == ["healthy"] * 4, "health")
+
+    up()
+    admin = AdminClient({"bootstrap.servers": theirs.bootstrap})
+    admin.create_topics([NewTopic("kept", 1, 3)])["kept"].result(TIMEOUT_S)
+    theirs.kcat("-P", "-t", "kept", "-X", "acks=all", input="hi\n")
+    output = theirs("logs", "--no-color")
+    assert "KAFKA_JMX_PORT has no effect here: set KAFKA_ODRADEK_METRICS_LISTENER" in output
+
+    theirs("down")
+    up()
+    assert theirs.kcat("-C", "-t", "kept", "-e") == "hi\n"
+    for service, folder in [("confluent", "/var/lib/kafka"), ("bitnami", "/bitnami/kafka")]:
+        assert "kept-0" in theirs("exec", "-T", service, "ls", f"{folder}/data")
+
+
+def test_the_brokers_image_adds_under_40_mb_to_its_base(project):
+    def size(image):
+        return int(clients.run("docker", "image", "inspect", "-f", "{{.Size}}", image).stdout)
+
+    added = size("odradek:broker-1") - size("debian:bookworm-slim")
+    print(f"it adds {added / 1e6:.1f} MB")
+    assert added < 40e6
