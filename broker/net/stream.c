@@ -25,7 +25,7 @@ struct loan {
     struct stream_errand errand;
     struct stream_holdings holdings; /* As they were before. */
     struct net_scratch *scratch;
-    struct file_range missed; /* What the I/O thread did not find in the page cache. */
+    struct file_range missed; /* What the I/O thread's last read did not find in the page cache. */
 };
 
 struct stream {
@@ -174,8 +174,9 @@ ssize_t stream_read_file(struct stream *stream, struct file_range range, void *i
         forget_cold(cold);
         stream->cold = NULL;
     }
-    if (count == -EAGAIN && stream->loan)
-        stream->loan->missed = range;
+    /* A miss starts readahead, so the next try may hit. Bytes read for it then would go stale. */
+    if (stream->loan)
+        stream->loan->missed = count == -EAGAIN ? range : (struct file_range){0};
     else if (count == -EAGAIN)
         start_cold(stream, range);
     return count ? count : -EIO;
