@@ -1,13 +1,14 @@
 """Each thing that clients can make a broker keep has a limit, a refusal and a metric."""
 
 import itertools
+from contextlib import suppress
 
 import pytest
 
 from harness import Error, apis, wait_until
 from harness.acls import ACLS_ON
 from harness.admin_apis import CREATE_PARTITIONS, DELETE_TOPICS
-from harness.connection import only_partition
+from harness.connection import one_partition, only_partition
 from harness.groups import DELETE_GROUPS, JOIN_GROUP, OFFSET_COMMIT, Group, commit_topics
 from harness.logins import Login
 from harness.metrics import refusals, scrape, with_metrics
@@ -48,6 +49,22 @@ def assert_share_is_nearly_full(broker, share):
     metrics = scrape(broker)
     used, size = (metrics[f'memory_{kind}_bytes{{share="{share}"}}'] for kind in ("used", "share"))
     assert size / 2 < used <= size
+
+
+def test_writes_parked_behind_long_polls_give_way_to_other_producers(small, client, cleanup):
+    small.create_topic("quiet")
+    poll = {"topics": one_partition("quiet"), "max_wait_ms": 600_000, "min_bytes": 1}
+    large = one_partition("t", records=encode_batch([bytes(900_000)]))
+
+    for _ in range(20):
+        hoarder = cleanup.enter_context(small[1].connect())
+        hoarder.send(apis.FETCH, 12, **poll)
+        hoarder.socket.setblocking(False)
+        with suppress(BlockingIOError, ConnectionError):
+            hoarder.send(apis.PRODUCE, 9, topics=large)
+
+    wait_until(lambda: refusals(small[1], "traffic_memory"), "a hoarder to be closed")
+    assert client.produce("t", encode_batch([bytes(1_000_000)])).error == Error.NONE
 
 
 def test_the_cluster_has_only_so_many_partitions(small, client):

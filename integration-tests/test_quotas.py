@@ -2,13 +2,14 @@
 
 import time
 import uuid
+from contextlib import suppress
 
 import pytest
 
 from harness import Error, Login, apis, clients, quotas, wait_until
 from harness.acls import ACLS_ON
 from harness.connection import one_partition, only_partition
-from harness.metrics import scrape, with_metrics
+from harness.metrics import refusals, scrape, with_metrics
 from harness.quotas import connect_as, set_quotas
 from harness.records import decode_batches, encode_batch
 
@@ -69,6 +70,25 @@ def test_writes_behind_a_throttled_one_are_not_started(limited, topic, connectio
     assert produce(connection, topic, 1000) == 0
     assert connection.list_offset(topic).offset == 2
     assert not greedy.readable()
+
+
+def test_throttled_producers_take_no_memory_from_the_others(new_cluster, cleanup):
+    settings = {"odradek.memory.budget.bytes": 64 << 20}
+    cluster = with_metrics(new_cluster(1, settings, start=False)).start()
+    broker, topic = cluster[1], cluster.create_topic("t")
+    set_quotas(broker, {"client-id": "greedy"}, producer_byte_rate=1)
+    large = one_partition(topic, records=encode_batch([bytes(900_000)]))
+
+    for _ in range(20):
+        greedy = cleanup.enter_context(connect_as(broker, "greedy"))
+        assert produce(greedy, topic, 1000) > 0
+        greedy.socket.setblocking(False)
+        with suppress(BlockingIOError):
+            greedy.send(apis.PRODUCE, 9, topics=large)
+
+    with broker.connect() as modest:
+        assert produce(modest, topic, 1_000_000) == 0
+    assert not refusals(broker, "traffic_memory")
 
 
 def test_the_most_specific_quota_binds_and_is_shared_by_what_it_leaves_out(new_cluster):

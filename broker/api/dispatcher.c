@@ -181,11 +181,11 @@ bool request_is_superseded(struct request *request)
 /* Only producers wait for the budget: replication is what frees it. */
 static bool may_start(struct client *client, int16_t api_key)
 {
-    if (client->throttle && throttle_is_muting(client->throttle))
-        return false;
     struct request *newest = LIST_LAST_ITEM(&client->requests, struct request, link);
     if (newest && newest->yields)
         newest->hurry(newest->hurry_arg);
+    if (client->connection->closing) /* There was no memory for that one's reply. */
+        return false;
     newest = LIST_LAST_ITEM(&client->requests, struct request, link);
     if (api_key != API_PRODUCE)
         return !newest;
@@ -196,6 +196,14 @@ static bool may_start(struct client *client, int16_t api_key)
     if (!list_linked(&client->over_budget_link))
         list_append(&client->dispatcher->over_budget, &client->over_budget_link);
     return false;
+}
+
+/* Of a request that may not start. Behind any but a Produce, it waits as long as its client likes.
+ */
+static bool waits_for_broker(const struct client *client, int16_t api_key)
+{
+    const struct request *newest = LIST_LAST_ITEM(&client->requests, struct request, link);
+    return api_key == API_PRODUCE && (!newest || newest->api->key == API_PRODUCE);
 }
 
 /* A client may open with an ApiVersions that is newer than we are. It can read the oldest layout,
@@ -306,7 +314,7 @@ static bool on_frame(void *arg, struct frame frame)
         return true;
     }
     bool may = may_start(client, header.api_key);
-    client->connection->account.awaits_broker = !may && header.api_key == API_PRODUCE;
+    client->connection->account.awaits_broker = !may && waits_for_broker(client, header.api_key);
     if (!may)
         return false;
     if (gate && !login_gate_admits(gate, header.api_key))

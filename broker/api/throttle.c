@@ -24,7 +24,7 @@ static bool find(struct throttle *throttle, enum quota_kind kind, struct quota *
 
 static int64_t muted_ms(const struct throttle *throttle)
 {
-    if (!throttle_is_muting(throttle))
+    if (!timer_running(&throttle->mute))
         return 0;
     return max_i64(throttle->mute.deadline_ms - throttle->broker->os->now_ms, 0);
 }
@@ -36,17 +36,13 @@ static void mute(struct throttle *throttle, const struct quota *quota, int64_t p
         return;
     *quota->throttled_ms += longer_ms;
     timer_start(&throttle->mute, pause_ms);
+    connection_set_muted(throttle->connection, true);
 }
 
 static void unmute(void *arg)
 {
     struct throttle *throttle = arg;
-    connection_resume(throttle->connection);
-}
-
-bool throttle_is_muting(const struct throttle *throttle)
-{
-    return timer_running(&throttle->mute);
+    connection_set_muted(throttle->connection, false);
 }
 
 void throttle_begin_request(struct throttle *throttle, const struct request *request,

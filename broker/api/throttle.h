@@ -10,9 +10,6 @@ struct throttle *throttle_new(struct broker *broker, struct connection *connecti
 /* Accepts NULL. */
 void throttle_free(struct throttle *throttle);
 
-/* While it is, no frame is to be taken. The connection is resumed afterwards. */
-bool throttle_is_muting(const struct throttle *throttle);
-
 /* The time from the request's start, or from throttle_begin_reply(), to throttle_end_work() is
  * request time. A Produce pays for its bytes at once, as others may start before it ends. */
 void throttle_begin_request(struct throttle *throttle, const struct request *request,

@@ -57,8 +57,8 @@ static bool check_next_size(struct connection *connection)
 /* A client that does not read its replies gets no new ones, which bounds its output. */
 static bool takes_frames(const struct connection *connection)
 {
-    return !connection->closing && !connection->refused_frame && !connection->output_stalled &&
-           !list_linked(&connection->account.line_link) &&
+    return !connection->closing && !connection->refused_frame && !connection->is_muted &&
+           !connection->output_stalled && !list_linked(&connection->account.line_link) &&
            connection->outbox.chain.memory.len < UNSENT_MEMORY_LIMIT_BYTES;
 }
 
@@ -172,6 +172,13 @@ void connection_resume(struct connection *connection)
     if (!connection->refused_frame)
         return;
     connection->refused_frame = false;
+    task_defer(&connection->service);
+}
+
+void connection_set_muted(struct connection *connection, bool is_muted)
+{
+    connection->is_muted = is_muted;
+    connection->account.awaits_broker = false;
     task_defer(&connection->service);
 }
 

@@ -41,6 +41,7 @@ struct connection {
     struct outbox outbox;
     struct task service;
     bool refused_frame;
+    bool is_muted;
     bool output_stalled;
     bool closing;
 };
@@ -62,6 +63,9 @@ bool connection_is_logged_in(const struct connection *connection);
 struct chain *connection_output(struct connection *connection);
 
 void connection_resume(struct connection *connection);
+
+/* While it is muted nothing is read, so what its client sends takes none of our memory. */
+void connection_set_muted(struct connection *connection, bool is_muted);
 
 /* Notes the reason, offers no more frames, and closes once the output so far has been sent. */
 PRINTF_LIKE(2) void connection_reject(struct connection *connection, const char *format, ...);

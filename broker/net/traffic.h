@@ -30,7 +30,7 @@ struct traffic_account {
     struct list link;
     size_t buffer_bytes;
     size_t parked_bytes; /* Of a request whose wait the client chose. Its owner charges them. */
-    bool awaits_broker;  /* Its next frame is a Produce that is held back. */
+    bool awaits_broker;  /* Its next frame is a Produce that waits for replication. */
 
     struct list line_link; /* While it may not go on. */
     size_t wanted_bytes;
