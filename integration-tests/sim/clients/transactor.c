@@ -43,7 +43,9 @@ struct transactor {
     int32_t offsets_epoch;
     size_t number; /* Of the open transaction. */
     bool commits;
-    bool end_straggles; /* An EndTxn of this epoch may yet arrive. */
+    bool end_straggles;  /* An EndTxn of this epoch may yet arrive. */
+    bool add_straggles;  /* Likewise an AddPartitionsToTxn. */
+    int64_t late_number; /* Of the last transaction, if it left a write on its way; else -1. */
 };
 
 /* A request that is on its way for a long time. Nobody reads the answer. */
@@ -142,7 +144,8 @@ static void succeeded(struct transactor *transactor, const void *body)
         transactor->producer_id = response->producer_id;
         transactor->epoch = response->producer_epoch;
         memset(transactor->sequences, 0, sizeof transactor->sequences);
-        transactor->end_straggles = false;
+        transactor->end_straggles = transactor->add_straggles = false;
+        transactor->late_number = -1;
     } else if (step == STEP_FETCH_OFFSET) {
         const struct offset_fetch_response *response = body;
         offset_fetched(transactor, response->groups->topics->partitions->committed_offset);
@@ -218,6 +221,7 @@ static void answered(void *arg, const struct peer_reply *reply)
     struct transactor *transactor = arg;
     bool heard = line_answered(transactor->line, reply);
     transactor->end_straggles |= !heard && transactor->step == STEP_END;
+    transactor->add_straggles |= !heard && transactor->step == STEP_ADD_PARTITIONS;
     int error = heard ? error_of(transactor, reply->body) : KAFKA_NETWORK_EXCEPTION;
     if (error)
         failed(transactor, error);
@@ -286,6 +290,7 @@ static void write_parcel(struct transactor *transactor, int32_t index)
     }
     let_straggle(site, target->leader, API_PRODUCE, request);
     open_transfer(transactor)->late_partition = index;
+    transactor->late_number = (int64_t)transactor->number;
     transactor->commits = false;
     transactor->step = STEP_END;
     site_schedule(site, &transactor->timer, 0, 0);
@@ -336,6 +341,18 @@ static void ask_group_coordinator(struct transactor *transactor, int32_t broker_
                                             .topics_count = 1});
 }
 
+/* As the next transaction adds its partitions. A write that came earlier has no excuse. */
+static void excuse_late_write(struct transactor *transactor)
+{
+    if (transactor->late_number < 0)
+        return;
+    struct transfer *late = &transactor->transfers->all.items[transactor->late_number];
+    late->late_write_may_join_next =
+        transactor->add_straggles ||
+        !transfer_late_write_is_stored(late, transactor->site->cluster);
+    transactor->late_number = -1;
+}
+
 static void ask_transaction_coordinator(struct transactor *transactor, int32_t broker_id)
 {
     if (transactor->step == STEP_INIT) {
@@ -346,6 +363,7 @@ static void ask_transaction_coordinator(struct transactor *transactor, int32_t b
                                                .producer_id = -1,
                                                .producer_epoch = -1});
     } else if (transactor->step == STEP_ADD_PARTITIONS) {
+        excuse_late_write(transactor);
         struct add_partitions_to_txn_request_topic topic = {
             .name = slice_from(transactor->transfers->topic),
             .partitions = (int32_t[TRANSFER_PARTITIONS]){0, 1},

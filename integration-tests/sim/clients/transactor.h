@@ -16,7 +16,8 @@ struct transfer {
     struct parcel parcels[TRANSFER_PARTITIONS]; /* Empty until sent. */
     bool commit_asked;
     bool known_committed;
-    int late_partition; /* That of a Produce which was not waited for, or -1. */
+    int late_partition;            /* That of a Produce which was not waited for, or -1. */
+    bool late_write_may_join_next; /* The next one may have added the partition before it came. */
     bool follows_late_end;
 };
 
@@ -37,6 +38,7 @@ struct transfers {
 void transactor_new(struct site *site, struct transfers *transfers);
 /* Every instance stops once a transaction begun from now on has committed. */
 void transfers_finish(struct transfers *transfers);
+bool transfer_late_write_is_stored(const struct transfer *transfer, const struct cluster *cluster);
 /* Whether a committed record still waits for its marker. */
 bool transfers_are_ending(const struct transfers *transfers, const struct cluster *cluster);
 /* Once every transaction has ended: each must have taken effect wholly or not at all. */

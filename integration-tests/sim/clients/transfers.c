@@ -13,6 +13,12 @@ static enum marker outcome_of(const struct cluster *cluster, const struct parcel
     return placement.ledger ? ledger_outcome(placement.ledger, placement.offset) : MARKER_ABORT;
 }
 
+bool transfer_late_write_is_stored(const struct transfer *transfer, const struct cluster *cluster)
+{
+    const struct parcel *parcel = &transfer->parcels[transfer->late_partition];
+    return cluster->books.placements.items[parcel->first_id - 1].ledger != NULL;
+}
+
 bool transfers_are_ending(const struct transfers *transfers, const struct cluster *cluster)
 {
     VEC_EACH (transfer, &transfers->all)
@@ -27,7 +33,7 @@ static void check(const struct transfer *transfer, size_t number, struct cluster
     int effective = 0;
     for (int i = 0; i < TRANSFER_PARTITIONS; i++) {
         bool effect = outcome_of(cluster, &transfer->parcels[i]) == MARKER_COMMIT;
-        if (i == transfer->late_partition)
+        if (i == transfer->late_partition && transfer->late_write_may_join_next)
             cluster->tallies[TALLY_LATE_PRODUCE] += effect;
         else
             effective += effect;
