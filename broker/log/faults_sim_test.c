@@ -173,6 +173,22 @@ UNIT_TEST(recovery_steps_over_damage_to_what_was_synced)
     }
 }
 
+UNIT_TEST(recovery_does_not_cut_a_log_while_a_segment_behind_the_cut_stays)
+{
+    struct rig *rig = filled_rig("");
+    rig_crash(rig, LOSE_NOTHING);
+    flip_byte(rig_file(rig, 20, ".log"), 4 * BATCH_BYTES + 100);
+    ck_assert_int_eq(file_remove(&rig->process->os, "/a/t-0/00000000000000000040.snapshot"), 0);
+    rig->disk->fault = (struct disk_fault){DISK_NAME, "40.log", .count = 1, .err = -ENOSPC};
+    ck_assert(!rig_start(rig));
+    ck_assert_int_eq(rig_file(rig, 20, ".log")->contents.size, PER_SEGMENT * BATCH_BYTES);
+
+    ck_assert(rig_start(rig));
+    ck_assert_int_eq(log_offsets(rig->log)->end, 24);
+    ck_assert_ptr_null(rig_file(rig, 40, ".log"));
+    rig_free(rig);
+}
+
 UNIT_TEST(a_log_cut_or_removed_after_a_clean_stop_is_not_taken_for_clean)
 {
     struct rig *rig = filled_rig("");

@@ -311,6 +311,8 @@ struct folder_files folder_tidy(struct io *io, const char *folder)
 const char *folder_keep_aside(struct io *io, const char *folder, int64_t base, int64_t position,
                               int64_t end_position)
 {
+    if (io->err)
+        return ""; /* An earlier step's full disk must not be forgiven below. */
     const char *from = segment_path(io, folder, base, ".log");
     const char *to =
         io_path(io, "%s.%" PRId64 "-%" PRId64 ".damaged", from, position, end_position);

@@ -60,7 +60,8 @@ void folder_swap_in(struct io *io, const char *folder, const int64_t *bases, siz
                     bool has_aborts);
 void folder_remove_cleaned(struct io *io, const char *folder, int64_t base);
 
-/* Copies a range of a segment to a file that nothing reads or removes, and returns its path. */
+/* Copies a range of a segment to a file that nothing reads or removes, and returns its path. It
+ * does without the copy if there is no room for it. */
 const char *folder_keep_aside(struct io *io, const char *folder, int64_t base, int64_t position,
                               int64_t end_position);
 
