@@ -181,11 +181,8 @@ void log_publish(struct log *log)
     if (end == log->offsets.end && !log->start_moved)
         return;
 
-    int64_t total = end == log->written_offset ? log->written_bytes : log->synced_bytes;
-    size_t bytes = (size_t)max_i64(total - log->published_bytes, 0);
-    log->published_bytes += (int64_t)bytes;
     log->offsets.end = end;
     log->start_moved = false;
     if (log->observer.on_change)
-        log->observer.on_change(log->observer.arg, bytes);
+        log->observer.on_change(log->observer.arg);
 }

@@ -64,9 +64,7 @@ struct log {
     int64_t cleaned_offset; /* Where compaction has got to. */
     /* All that was ever written, and how much of that has reached each later stage. */
     int64_t written_bytes;
-    int64_t published_bytes;
     int64_t written_back_bytes;
-    int64_t synced_bytes;
     int64_t saved_bytes;
     int64_t tombstones_due_ms; /* When those that compaction kept may all go, or 0. */
     struct timer flush_timer;

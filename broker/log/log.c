@@ -39,8 +39,7 @@ void log_take_state(struct log *log, struct recovery *recovery)
     log->written_offset = log->synced_offset = log->recovery_point = end;
     log->cleaned_offset = min_i64(log->cleaned_offset, end);
     log->last_batch_epoch = epochs_at(&log->state.epochs, end - 1);
-    log->published_bytes = log->written_back_bytes = log->written_bytes;
-    log->synced_bytes = log->saved_bytes = log->written_bytes;
+    log->written_back_bytes = log->saved_bytes = log->written_bytes;
     log->epochs_unsaved = false;
     log->store->may_have_damage |= log->state.damage.count > 0;
     log_set_high_watermark(log, log->offsets.high_watermark);

@@ -38,8 +38,8 @@ int64_t log_size_bytes(const struct log *log);
 void log_configure(struct log *log, const struct topic_config *config);
 
 struct log_observer {
-    /* The end offset rose by written_bytes, or the start offset moved. Never inside a log_ call. */
-    void (*on_change)(void *arg, size_t written_bytes);
+    /* The end offset rose, or the start offset moved. Never inside a log_ call. */
+    void (*on_change)(void *arg);
     void *arg;
 };
 void log_observe(struct log *log, struct log_observer observer);

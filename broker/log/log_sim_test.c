@@ -245,6 +245,40 @@ UNIT_TEST(retention_deletes_only_what_is_committed_and_spares_a_reader)
     rig_free(rig);
 }
 
+static void drop_first_segment(void *arg)
+{
+    struct rig *rig = arg;
+    log_set_high_watermark(rig->log, INT64_MAX);
+    log_advance_start(rig->log, 2);
+}
+
+UNIT_TEST(a_segment_dropped_before_its_sync_leaves_no_hole_after_a_power_cut)
+{
+    bool was_cut = true;
+    for (int64_t nth = 1; was_cut; nth++) {
+        struct rig *rig = rig_new(1, "");
+        rig->topic.segment_bytes = 2 * BATCH_BYTES;
+        rig_fill(rig, 1);
+        rig_restart(rig);
+        /* The observer runs between the write and the save that the rolls call for. */
+        log_observe(rig->log, (struct log_observer){drop_first_segment, rig});
+        disk_cut_power_at(rig->disk, nth);
+        const char *value = arena_printf(&rig->sim->arena, "%0100d", 0).data;
+        for (int i = 0; i < 5; i++)
+            ck_assert_int_eq(
+                rig_append(rig, rig_batch(rig, NULL, NULL, value), &(struct log_appended){0}), 0);
+        rig_settle(rig);
+        was_cut = rig->disk->off;
+        rig_crash(rig, LOSE_FILE_DATA);
+
+        ck_assert(rig_start(rig));
+        ck_assert(was_cut || offsets(rig)->start == 2);
+        ck_assert_int_eq(log_size_bytes(rig->log),
+                         (offsets(rig)->end - offsets(rig)->start) * BATCH_BYTES);
+        rig_free(rig);
+    }
+}
+
 UNIT_TEST(a_compacted_log_loses_nothing_to_retention)
 {
     struct rig *rig = rig_new(1, "log.retention.check.interval.ms=100\nlog.cleaner.enable=false\n"

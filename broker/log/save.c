@@ -11,7 +11,6 @@ enum {
 struct sync_job {
     struct job job;
     int64_t offset;
-    int64_t bytes;
     bool names;
 };
 
@@ -29,7 +28,8 @@ static bool prepare_sync(struct job *job)
     }
     if (log->names_unsynced)
         io_sync_folder(&job->io, job->folder);
-    *sync = (struct sync_job){*job, log->written_offset, log->written_bytes, log->names_unsynced};
+    sync->offset = log->written_offset;
+    sync->names = log->names_unsynced;
     log->names_unsynced = false;
     return true;
 }
@@ -48,7 +48,6 @@ static void finish_sync(struct job *job, bool ok)
         return;
     }
     log->synced_offset = sync->offset;
-    log->synced_bytes = sync->bytes;
 }
 
 const struct chore_kind sync_chore = {sizeof(struct sync_job), LANE_URGENT, prepare_sync, do_sync,

@@ -23,7 +23,7 @@ struct log *partition_log(const struct partition *partition)
     return partition->log;
 }
 
-static void on_log_change(void *arg, UNUSED size_t written_bytes)
+static void on_log_change(void *arg)
 {
     struct partition *partition = arg;
     if (partition->role == ROLE_LEADER)
