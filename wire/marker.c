@@ -30,20 +30,26 @@ struct batch marker_build(const struct marker *marker, int64_t timestamp)
     return batch_builder_finish(&builder);
 }
 
+bool marker_read_key(struct slice key, bool *commits)
+{
+    int type = key.len < KEY_BYTES ? -1 : load_i16(key.data + FIELD_AT);
+    *commits = type == TYPE_COMMIT;
+    return type == TYPE_ABORT || type == TYPE_COMMIT;
+}
+
 bool marker_read(struct slice batch, struct marker *marker)
 {
     struct record_reader reader;
     struct record record;
+    bool commits;
     record_reader_open(&reader, batch, RECORDS_MAX_BYTES);
-    int type = -1;
-    if (reader.header.control && record_reader_next(&reader, &record) &&
-        record.key.len >= KEY_BYTES && record.value.len >= VALUE_BYTES) {
-        type = load_i16(record.key.data + FIELD_AT);
+    bool is_marker = reader.header.control && record_reader_next(&reader, &record) &&
+                     marker_read_key(record.key, &commits) && record.value.len >= VALUE_BYTES;
+    if (is_marker)
         *marker = (struct marker){.producer_id = reader.header.producer_id,
                                   .producer_epoch = reader.header.producer_epoch,
                                   .coordinator_epoch = load_i32(record.value.data + FIELD_AT),
-                                  .commits = type == TYPE_COMMIT};
-    }
+                                  .commits = commits};
     record_reader_close(&reader);
-    return type == TYPE_ABORT || type == TYPE_COMMIT;
+    return is_marker;
 }

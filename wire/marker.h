@@ -15,3 +15,5 @@ struct batch marker_build(const struct marker *marker, int64_t timestamp);
 /* batch starts with a whole batch. False unless it is a marker, and compaction has left it its
  * record. */
 bool marker_read(struct slice batch, struct marker *marker);
+/* Takes the key of a control record. False unless that is a marker. */
+bool marker_read_key(struct slice key, bool *commits);

@@ -2,7 +2,7 @@
 #include "cluster/topic_creator.h"
 #include "config/config.h"
 #include "config/topic_name.h"
-#include "group/java_text.h"
+#include "group/placement.h"
 
 enum {
     FIRST_VERSION_WITH_KEYS = 4,
@@ -42,22 +42,19 @@ static struct find_coordinator_response_coordinator
 find_in_topic(struct request *request, const char *topic_name, struct slice key)
 {
     struct broker *broker = request->broker;
-    const struct topic_metadata *topic = metadata_topic(&broker->metadata, slice_from(topic_name));
-    if (!topic || !topic->partitions.count)
+    struct placement place = placement_of(&broker->metadata, topic_name, key);
+    if (place.index < 0)
         return create_topic(request, topic_name);
 
-    int32_t index = java_partition_for(key, (int32_t)topic->partitions.count);
-    const struct partition_metadata *partition = topic->partitions.items[index];
     const struct broker_address *address =
-        partition ? metadata_address(&broker->metadata, partition->leader, request->listener->name)
-                  : NULL;
+        metadata_address(&broker->metadata, place.leader, request->listener->name);
     if (!address)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
                        arena_printf(&request->arena,
                                     "%s-%d has no leader on this listener. Try again.", topic_name,
-                                    index));
+                                    place.index));
     return (struct find_coordinator_response_coordinator){
-        .node_id = partition->leader,
+        .node_id = place.leader,
         .host = slice_from(address->host),
         .port = address->port,
         .error_message = request->version < FIRST_VERSION_WITH_KEYS ? SLICE("NONE") : SLICE(""),

@@ -2,12 +2,7 @@
 
 #include "group/records.h"
 #include "group/staged.h"
-
-enum {
-    MARKER_KEY_BYTES = 4, /* A version, then one of these two types. */
-    MARKER_ABORT = 0,
-    MARKER_COMMIT = 1,
-};
+#include "wire/marker.h"
 
 static void replay_offset(struct group *group, const struct batch_header *batch,
                           const struct group_record *record, int64_t at)
@@ -54,8 +49,8 @@ bool replay_record(struct shard *shard, const struct batch_header *batch,
 {
     if (!batch->control)
         return apply(shard, batch, record);
-    int type = record->key.len < MARKER_KEY_BYTES ? -1 : load_i16(record->key.data + 2);
-    if (type == MARKER_ABORT || type == MARKER_COMMIT)
-        staged_end(shard, batch->producer_id, type == MARKER_COMMIT);
+    bool commits;
+    if (marker_read_key(record->key, &commits))
+        staged_end(shard, batch->producer_id, commits);
     return true;
 }

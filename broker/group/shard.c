@@ -1,16 +1,12 @@
 #include "group/shard.h"
 
-#include "cluster/metadata.h"
 #include "config/topic_name.h"
-#include "group/java_text.h"
 #include "group/journal.h"
+#include "group/placement.h"
 
 struct shard *shard_for(struct groups *groups, struct slice group_id, enum kafka_error *error)
 {
-    /* The setting is no stand-in for the count: a wrong guess would store offsets astray. */
-    const struct topic_metadata *topic = metadata_topic(groups->metadata, SLICE(OFFSETS_TOPIC));
-    int32_t count = topic ? (int32_t)topic->partitions.count : 0;
-    int32_t index = count ? java_partition_for(group_id, count) : -1;
+    int32_t index = placement_of(groups->metadata, OFFSETS_TOPIC, group_id).index;
     struct shard *shard = map_get(&groups->shards, SLICE_OF(index));
     if (!shard || shard->load) {
         *error = shard ? KAFKA_COORDINATOR_LOAD_IN_PROGRESS : KAFKA_NOT_COORDINATOR;

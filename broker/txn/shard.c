@@ -1,9 +1,8 @@
 /* Shards come and go with the leadership of their partitions. */
 #include "txn/shard.h"
 
-#include "cluster/metadata.h"
 #include "config/topic_name.h"
-#include "group/java_text.h"
+#include "group/placement.h"
 #include "net/net.h"
 #include "replica/loader.h"
 #include "replica/partition.h"
@@ -12,8 +11,7 @@
 
 struct txn_shard *txn_shard_for(struct txns *txns, struct slice id, enum kafka_error *error)
 {
-    const struct topic_metadata *topic = metadata_topic(txns->metadata, SLICE(TRANSACTION_TOPIC));
-    int32_t index = topic ? java_partition_for(id, (int32_t)topic->partitions.count) : -1;
+    int32_t index = placement_of(txns->metadata, TRANSACTION_TOPIC, id).index;
     struct txn_shard *shard = map_get(&txns->shards, SLICE_OF(index));
     if (!id.len)
         *error = KAFKA_INVALID_REQUEST;
@@ -57,7 +55,8 @@ void txn_set_state(struct txn *txn, struct txn_state state)
     txns_schedule_sweep(shard->owner, txn);
 }
 
-void txn_free(struct txn *txn)
+/* Answers its calls with NOT_COORDINATOR. */
+static void txn_free(struct txn *txn)
 {
     if (txn->changer)
         txn_call_end(txn->changer, KAFKA_NOT_COORDINATOR);

@@ -70,8 +70,6 @@ struct txn *txn_reserve(struct txn_shard *shard, struct slice id);
 void txn_set_state(struct txn *txn, struct txn_state state);
 /* Frees it if it is unused and nothing is under way. */
 void txn_release(struct txn *txn);
-/* Answers its calls with NOT_COORDINATOR. */
-void txn_free(struct txn *txn);
 
 static inline bool txn_is_changing(const struct txn *txn)
 {

@@ -5,6 +5,7 @@
 enum {
     COMPLETION_RETRY_MS = 100,
     EXPIRIES_PER_SLICE = 1000,
+    SLICE_PAUSE_MS = 100,
 };
 
 static void ensure_running(struct timer *timer, int64_t delay_ms)
@@ -73,7 +74,7 @@ static void expire_idle(void *arg)
             if (txn_change(txn, txn_state_unused))
                 break;
             if (++expired == EXPIRIES_PER_SLICE) {
-                timer_start(&txns->expire_idle, COMPLETION_RETRY_MS);
+                timer_start(&txns->expire_idle, SLICE_PAUSE_MS);
                 return;
             }
         }

@@ -2,7 +2,7 @@
 
 #include "cluster/peers.h"
 #include "config/topic_name.h"
-#include "group/java_text.h"
+#include "group/placement.h"
 #include "replica/partition.h"
 #include "txn/txns.h"
 
@@ -87,15 +87,6 @@ static void ask(struct verifier *verifier, int32_t coordinator_id,
                on_verdict, verification);
 }
 
-static int32_t find_coordinator(const struct metadata *metadata, struct slice transactional_id)
-{
-    const struct topic_metadata *topic = metadata_topic(metadata, SLICE(TRANSACTION_TOPIC));
-    if (!topic)
-        return NO_BROKER;
-    int32_t index = java_partition_for(transactional_id, (int32_t)topic->partitions.count);
-    return topic->partitions.items[index] ? topic->partitions.items[index]->leader : NO_BROKER;
-}
-
 void verifier_check(struct verifier *verifier, struct verification *verification)
 {
     enum kafka_error error;
@@ -112,7 +103,8 @@ void verifier_check(struct verifier *verifier, struct verification *verification
         return;
     }
 
-    int32_t coordinator_id = find_coordinator(verifier->metadata, verification->transactional_id);
+    int32_t coordinator_id =
+        placement_of(verifier->metadata, TRANSACTION_TOPIC, verification->transactional_id).leader;
     if (coordinator_id == verifier->config->broker_id) {
         error = txns_verify(verifier->txns, verification->transactional_id,
                             verification->producer_id, verification->producer_epoch,
