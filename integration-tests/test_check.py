@@ -76,6 +76,27 @@ def test_a_running_broker_has_its_settings_sorted(new_cluster):
     assert "num.io.threads" in text and text.endswith("\nBroker 1 can be swapped.\n")
 
 
+def test_stored_quotas_that_would_not_be_enforced_are_warned_of(new_cluster):
+    cluster = new_cluster(1)
+    ignored = {
+        "/config/users/alice": {"controller_mutation_rate": "5"},
+        "/config/users/bob/clients/app": {"controller_mutation_rate": "5"},
+        "/config/clients/<default>": {"producer_byte_rate": "0"},
+        "/config/ips/127.0.0.9": {"connection_creation_rate": "1"},
+    }
+    fine = {"/config/users/carol": {"consumer_byte_rate": "9"}, "/config/ips/127.0.0.8": {}}
+    for path, quotas in (ignored | fine).items():
+        cluster.znodes.write(path, {"version": 1, "config": quotas})
+
+    report = check(cluster[1])
+
+    texts = [finding["text"] for finding in report["warnings"]]
+    assert report["swappable"]
+    assert [text.split(" is ignored")[0] for text in texts if text.startswith("/config")] == [
+        f"{path}: {key}" for path, quotas in ignored.items() for key in quotas
+    ]
+
+
 def test_the_settings_of_tls_logins_and_acls_are_honoured(new_cluster):
     cluster = new_cluster(1, {**ACLS_ON, "ssl.client.auth": "requested"}, start=False)
     broker = cluster.secure().require_logins(mechanism=SCRAM_512).start()[1]

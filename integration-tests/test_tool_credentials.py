@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness import Cluster
+from harness import Cluster, wait_until
 from harness.broker import setting_text
 from harness.certificates import Authority
 from harness.clients import run
 from harness.logins import PLAIN, SCRAM_512, Login
-from harness.tool import ODRADEK, Tool
+from harness.tool import ODRADEK, Tool, status_page
 
 
 class Site:
@@ -65,6 +65,12 @@ def test_the_file_may_come_from_the_environment_and_name_the_brokers(site):
     command = ["env", f"ODRADEK_COMMAND_CONFIG={path}", ODRADEK]
     assert "seen" in run(*command, "topic", "list").stdout
     assert "is ready" in run(*command, "ready", site.broker.address).stdout
+
+
+def test_the_status_page_asks_the_brokers_with_them_too(site, tmp_path):
+    ui, get = status_page(site.cluster, tmp_path, "--command-config", str(site.file(site.alice)))
+    with ui:
+        wait_until(lambda: get("/api/groups")[1] == "[]", "the brokers to answer")
 
 
 def test_a_refusal_by_either_side_names_its_cause(site, tmp_path):

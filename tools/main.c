@@ -117,14 +117,15 @@ static int run_on_loop(struct cli *cli)
     if (!cli->os)
         fail("%s", problem.text);
     cli->os->note_level = NOTE_ERROR;
-    net_init(&cli->net, cli->os);
+    cli->net = ARENA_NEW(&cli->arena, struct net, 1);
+    net_init(cli->net, cli->os);
     if (command_calls_brokers(cli->command))
         credentials_load(cli);
     int status = cli->command->run(cli);
     brokers_close(cli);
     keeper_close(cli);
     credentials_free(cli);
-    net_destroy(&cli->net);
+    net_destroy(cli->net);
     loop_free(cli->os);
     return status;
 }

@@ -78,7 +78,9 @@ class Running(Process):
         return found[0]
 
 
-def status_page(cluster: Cluster, folder: Path) -> tuple[Running, Callable[..., tuple[int, str]]]:
+def status_page(
+    cluster: Cluster, folder: Path, *options: str
+) -> tuple[Running, Callable[..., tuple[int, str]]]:
     """The running command, and a function that gives the status and body of a path."""
     port = free_port()
 
@@ -88,4 +90,7 @@ def status_page(cluster: Cluster, folder: Path) -> tuple[Running, Callable[..., 
             response = connection.getresponse()
             return response.status, response.read().decode()
 
-    return Running(Tool(cluster), folder / "ui.log", "ui", "--listen", f"127.0.0.1:{port}"), get
+    return (
+        Running(Tool(cluster), folder / "ui.log", "ui", "--listen", f"127.0.0.1:{port}", *options),
+        get,
+    )

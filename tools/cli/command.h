@@ -65,7 +65,7 @@ struct cli {
     bool json;
     struct arena arena; /* Lasts for the run. */
     struct os *os;
-    struct net net;
+    struct net *net;
     struct credentials *credentials; /* NULL without a file of them. */
     const char *cluster_id; /* Once known; a broker of any other cluster is then turned down. */
     const char *const *zookeeper_logins; /* Once known. NULL, or ending in NULL. */

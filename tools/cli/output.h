@@ -50,10 +50,10 @@ json_t *json_known(int64_t number);  /* A negative one gives null. */
 const char *text_in(const json_t *object, const char *key);
 int64_t number_in(const json_t *object, const char *key);
 
-/* For "%zu partition%s". */
 /* For a command that is suggested: a client chose the name, and a person will paste it. */
 const char *shell_word(struct arena *arena, const char *name);
 
+/* For "%zu partition%s". */
 static inline const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";

@@ -65,8 +65,8 @@ const char *connect_error_text(int err)
 
 const char *broker_error_text(const struct cli *cli, int err)
 {
-    if (err == -EACCES && *cli->net.refusal.text)
-        return cli->net.refusal.text;
+    if (err == -EACCES && *cli->net->refusal.text)
+        return cli->net->refusal.text;
     if (err == -ECONNRESET)
         return "it closed the connection; if it is secured, " CREDENTIALS_HINT;
     return connect_error_text(err);

@@ -142,7 +142,7 @@ static const struct metadata_response *ask_seeds(struct cli *cli, struct metadat
     const struct server *seeds = brokers->seeds.items;
     struct attempt *attempts = xcalloc(count, sizeof *attempts);
     for (size_t i = 0; i < count; i++)
-        attempts[i].peer = peer_open(&cli->net, seeds[i].host, seeds[i].port, CLIENT_ID);
+        attempts[i].peer = peer_open(cli->net, seeds[i].host, seeds[i].port, CLIENT_ID);
     struct call call = {.api = API_METADATA, METADATA_VERSION, request, .arena = arena};
     struct exchange exchange = run_exchange(cli, call, attempts, count);
     for (size_t i = 0; i < count; i++) {
@@ -178,10 +178,7 @@ static bool seed_from_zookeeper(struct cli *cli, struct problem *problem)
 {
     struct znode ids = {.path = ZK_BROKER_IDS};
     keeper_read(cli, &ids, 1);
-    struct znode *nodes = ARENA_NEW(&cli->arena, struct znode, ids.child_count);
-    for (size_t i = 0; i < ids.child_count; i++)
-        nodes[i].path = arena_printf(&cli->arena, ZK_BROKER_IDS "/%s", ids.children[i]).data;
-    keeper_read(cli, nodes, ids.child_count);
+    struct znode *nodes = keeper_read_children(cli, &ids);
     const char *other_protocol = NULL;
     for (size_t i = 0; i < ids.child_count; i++) {
         struct zk_broker_node node;
@@ -255,7 +252,7 @@ const void *brokers_try_call(struct cli *cli, struct call call, struct problem *
         return NULL;
     }
     if (!link->peer)
-        link->peer = peer_open(&cli->net, link->address.host, link->address.port, CLIENT_ID);
+        link->peer = peer_open(cli->net, link->address.host, link->address.port, CLIENT_ID);
     if (!link->err) {
         struct exchange exchange =
             run_exchange(cli, call, &(struct attempt){.peer = link->peer}, 1);

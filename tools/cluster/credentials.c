@@ -110,7 +110,7 @@ static void read_login(struct cli *cli)
     if (!jaas_identity(module, &credentials->login))
         fail("%s: set " JAAS_KEY " to a login module with a username and a password.",
              credentials->path);
-    cli->net.login = &credentials->login;
+    cli->net->login = &credentials->login;
 }
 
 static const char *look_up(const void *arg, const char *name)
@@ -125,7 +125,7 @@ static void read_tls(struct cli *cli)
         tls_context_load(cli->os, look_up, &cli->credentials->properties, TLS_CLIENT, &why);
     if (!context)
         fail("%s: %s.", cli->credentials->path, why.text);
-    cli->net.tls_client = tls_door_new(&cli->net, NULL, context);
+    cli->net->tls_client = tls_door_new(cli->net, NULL, context);
 }
 
 void credentials_load(struct cli *cli)
@@ -161,7 +161,7 @@ void credentials_free(struct cli *cli)
         return;
     while (cli->os->jobs_running) /* Handshakes with the brokers that were slower to answer. */
         loop_turn(cli->os);
-    tls_door_free(cli->net.tls_client);
+    tls_door_free(cli->net->tls_client);
     properties_free(&cli->credentials->properties);
     free(cli->credentials);
 }

@@ -186,6 +186,15 @@ void keeper_read(struct cli *cli, struct znode *nodes, size_t count)
     await_all(cli, &progress);
 }
 
+struct znode *keeper_read_children(struct cli *cli, const struct znode *parent)
+{
+    struct znode *nodes = ARENA_NEW(&cli->arena, struct znode, parent->child_count);
+    for (size_t i = 0; i < parent->child_count; i++)
+        nodes[i].path = arena_printf(&cli->arena, "%s/%s", parent->path, parent->children[i]).data;
+    keeper_read(cli, nodes, parent->child_count);
+    return nodes;
+}
+
 struct writing {
     struct progress *all;
     enum zk_error *error;

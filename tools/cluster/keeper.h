@@ -38,6 +38,8 @@ const char **children_in_order(const struct zk_result *result, struct arena *are
 /* Fills in each node by its path, from cli->arena. Exits if ZooKeeper stops answering. */
 void keeper_read(struct cli *cli, struct znode *nodes, size_t count);
 
+/* Likewise, a node for each child of one that was read. It must not be the root. */
+struct znode *keeper_read_children(struct cli *cli, const struct znode *parent);
 void keeper_read_protection(struct cli *cli, struct znode *node);
 
 /* All or nothing. With a login, the znodes that it creates are protected. */

@@ -79,10 +79,7 @@ static void list_from_zookeeper(struct cli *cli, scram_users *users)
         fail("%s", problem.text);
     if (parent.error && parent.error != ZK_NO_NODE)
         keeper_fail("read", parent.path, parent.error);
-    struct znode *nodes = ARENA_NEW(&cli->arena, struct znode, parent.child_count);
-    for (size_t i = 0; i < parent.child_count; i++)
-        nodes[i].path = arena_printf(&cli->arena, ZK_USER_CONFIGS "/%s", parent.children[i]).data;
-    keeper_read(cli, nodes, parent.child_count);
+    struct znode *nodes = keeper_read_children(cli, &parent);
     for (size_t i = 0; i < parent.child_count; i++)
         list_in_node(cli, &nodes[i], users);
 }

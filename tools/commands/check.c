@@ -11,6 +11,7 @@
 #include "os/note.h"
 #include "tools/cli/output.h"
 #include "tools/cluster/keeper.h"
+#include "tools/cluster/quotas.h"
 #include "tools/commands.h"
 #include "zk/cluster_nodes.h"
 #include "zk/configs.h"
@@ -144,7 +145,7 @@ static void apply_stored_settings(struct check *check)
 static void try_certificates(struct check *check)
 {
     struct problem problem;
-    struct keyring *keyring = keyring_load(&check->cli->net, check->config, &problem);
+    struct keyring *keyring = keyring_load(check->cli->net, check->config, &problem);
     if (!keyring)
         findings_block(&check->findings, "%s.", problem.text);
     keyring_free(keyring);
@@ -168,6 +169,7 @@ static void search_zookeeper(struct check *check)
     obstacles_search(cli->keeper->scope, config, check->broker_id, obstacles_found, check);
     if (!cli_await(cli, &check->searched, PATIENCE_MS))
         fail("ZooKeeper at %s has stopped answering. Try again.", address);
+    stored_quotas_review(cli, &check->findings);
     compare_cluster_ids(check);
     apply_stored_settings(check);
 }

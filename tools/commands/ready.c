@@ -26,7 +26,7 @@ static int run(struct cli *cli)
     const char *address = cli_argument(cli, 0);
     struct server broker = servers_parse(cli, address, BROKER_PORT).items[0];
     bool ready =
-        report(cli, address, probe_broker(&cli->net, broker.host, broker.port, PATIENCE_MS));
+        report(cli, address, probe_broker(cli->net, broker.host, broker.port, PATIENCE_MS));
     return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

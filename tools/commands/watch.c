@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "os/linux/loop.h"
-#include "tools/cluster/folder.h"
+#include "tools/cluster/condenser.h"
 #include "tools/cluster/keeper.h"
 #include "tools/cluster/survey.h"
 #include "tools/cluster/timeline.h"
@@ -59,10 +59,11 @@ static int run(struct cli *cli)
 {
     INVARIANT(setvbuf(stdout, NULL, _IOLBF, 0) == 0);
     struct mirror mirror;
-    struct folder *folder = folder_new(cli->os, print_event, cli);
-    struct timeline *timeline = cli->json || cli_option(cli, "all")
-                                    ? timeline_new(cli->os, &mirror.picture, print_event, cli)
-                                    : timeline_new(cli->os, &mirror.picture, folder_take, folder);
+    struct condenser *condenser = condenser_new(cli->os, print_event, cli);
+    struct timeline *timeline =
+        cli->json || cli_option(cli, "all")
+            ? timeline_new(cli->os, &mirror.picture, print_event, cli)
+            : timeline_new(cli->os, &mirror.picture, condenser_take, condenser);
     survey_follow(cli, &mirror, timeline_take, timeline);
     loop_on_signal(cli->os, SIGINT, quit, cli->os);
     loop_on_signal(cli->os, SIGTERM, quit, cli->os);
@@ -71,7 +72,7 @@ static int run(struct cli *cli)
 
     mirror_stop(&mirror);
     timeline_free(timeline);
-    folder_free(folder);
+    condenser_free(condenser);
     picture_free(&mirror.picture);
     return EXIT_FINE;
 }

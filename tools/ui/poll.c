@@ -61,12 +61,14 @@ json_t *poll_brokers(const struct cli *cli, struct picture *live)
     list_addresses(live, &addresses);
     if (addresses.len == 0)
         return json_null();
-    struct cli run = {.command = cli->command, .os = cli->os, .cluster_id = cli->cluster_id};
-    net_init(&run.net, run.os);
+    struct cli run = {.command = cli->command,
+                      .os = cli->os,
+                      .net = cli->net,
+                      .credentials = cli->credentials,
+                      .cluster_id = cli->cluster_id};
     VEC_PUSH(&run.options, (struct given_option){"bootstrap", buf_text(&addresses)});
     json_t *groups = ask(&run, live);
     brokers_close(&run);
-    net_destroy(&run.net);
     VEC_FREE(&run.options);
     arena_free(&run.arena);
     buf_free(&addresses);

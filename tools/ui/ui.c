@@ -5,7 +5,7 @@
 #include "os/linux/http.h"
 #include "os/linux/loop.h"
 #include "tools/cluster/addresses.h"
-#include "tools/cluster/folder.h"
+#include "tools/cluster/condenser.h"
 #include "tools/cluster/keeper.h"
 #include "tools/cluster/status.h"
 #include "tools/cluster/survey.h"
@@ -29,7 +29,7 @@ struct site {
     struct server address;
     struct mirror mirror;
     struct timeline *timeline;
-    struct folder *folder;
+    struct condenser *condenser;
     struct znode_cache znodes;
     json_t *events; /* The newest last. */
     json_t *groups;
@@ -178,8 +178,8 @@ static void open_site(struct site *site)
     site->events = json_array();
     site->groups = json_null();
     site->version = os_random(cli->os); /* So that an open page notices a restart. */
-    site->folder = folder_new(cli->os, keep_event, site);
-    site->timeline = timeline_new(cli->os, &site->mirror.picture, folder_take, site->folder);
+    site->condenser = condenser_new(cli->os, keep_event, site);
+    site->timeline = timeline_new(cli->os, &site->mirror.picture, condenser_take, site->condenser);
     survey_follow(cli, &site->mirror, take_change, site);
     site->znodes.scope = zk_scope_open(cli->keeper->client, (struct zk_observer){0});
 }
@@ -189,7 +189,7 @@ static void close_site(struct site *site)
     znode_cache_free(&site->znodes);
     mirror_stop(&site->mirror);
     timeline_free(site->timeline);
-    folder_free(site->folder);
+    condenser_free(site->condenser);
     picture_free(&site->mirror.picture);
     json_decref(site->events);
     json_decref(site->groups);
