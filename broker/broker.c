@@ -63,8 +63,7 @@ static void free_parts(void *arg)
         store_free(broker->store);
     quotas_free(broker->quotas);
     live_config_free(broker->live_config);
-    if (broker->membership)
-        membership_free(broker->membership);
+    membership_free(broker->membership);
     dispatcher_free(broker->dispatcher);
     authorizer_free(broker->authorizer);
     metadata_destroy(&broker->metadata);
@@ -111,10 +110,8 @@ static void close_doors(void *arg)
     struct broker *broker = &life->broker;
     server_close(life->server);
     keyring_stop(broker->net.keyring);
-    if (broker->controller)
-        controller_free(broker->controller);
-    if (broker->topic_creator)
-        topic_creator_free(broker->topic_creator);
+    controller_free(broker->controller);
+    topic_creator_free(broker->topic_creator);
     missed_deletions_free(life->missed_deletions);
     verifier_free(broker->verifier);
     txns_free(broker->txns);

@@ -25,17 +25,10 @@ const char *zk_acl_changes_parent(enum acl_pattern_type type)
     return type == ACL_LITERAL ? "/kafka-acl-changes" : "/kafka-acl-extended-changes";
 }
 
-static bool is_utf8(struct slice text)
-{
-    json_t *json = json_stringn(text.len ? text.data : "", text.len);
-    bool valid = json != NULL;
-    json_decref(json);
-    return valid;
-}
-
 bool zk_acl_storable(const struct acl *acl, struct problem *problem)
 {
-    if (!is_utf8(acl->pattern.name) || !is_utf8(acl->entry.principal) || !is_utf8(acl->entry.host))
+    if (!zk_json_is_utf8(acl->pattern.name) || !zk_json_is_utf8(acl->entry.principal) ||
+        !zk_json_is_utf8(acl->entry.host))
         return problem_set(problem, "its name, principal and host must be UTF-8");
     struct arena arena = {0};
     bool valid = zk_read_valid(zk_acl_path(&arena, &acl->pattern));

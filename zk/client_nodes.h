@@ -9,6 +9,8 @@
 #define ZK_USER_CONFIGS "/config/users"
 #define ZK_CLIENT_CONFIGS "/config/clients"
 #define ZK_CLIENTS_OF_USER "/clients"
+/* Kafka's quotas by address, which no broker of ours applies. */
+#define ZK_IP_CONFIGS "/config/ips"
 
 /* A part is null if the entity lacks it, and empty for the default. It has at least one. */
 struct client_entity {

@@ -1,7 +1,6 @@
 #include "zk/controller_nodes.h"
 
 #include "zk/json.h"
-#include "zk/topic_nodes.h"
 
 static bool decode_int32(struct slice json, const char *key, int32_t *value,
                          struct problem *problem)

@@ -2,7 +2,6 @@
 
 #include "zk/json.h"
 #include "zk/paths.h"
-#include "zk/topic_nodes.h"
 
 const char *zk_eligible_path(struct arena *arena, struct slice topic, int32_t index)
 {

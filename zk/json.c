@@ -32,6 +32,14 @@ struct slice zk_json_dump(struct arena *arena, json_t *json)
     return copy;
 }
 
+bool zk_json_is_utf8(struct slice text)
+{
+    json_t *json = json_stringn(text.len ? text.data : "", text.len);
+    bool valid = json != NULL;
+    json_decref(json);
+    return valid;
+}
+
 json_t *zk_json_text(struct slice text)
 {
     json_t *json = json_stringn(text.len ? text.data : "", text.len);
@@ -48,11 +56,11 @@ json_t *zk_json_text(struct slice text)
     return json;
 }
 
-json_t *zk_json_int32_array(const int32_t *values, size_t count)
+json_t *zk_json_ids(struct ids ids)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        INVARIANT(json_array_append_new(array, json_integer(values[i])) == 0);
+    IDS_EACH (id, ids)
+        INVARIANT(json_array_append_new(array, json_integer(*id)) == 0);
     return array;
 }
 
@@ -123,4 +131,15 @@ bool zk_json_get_int32_array(const json_t *object, const char *key, struct arena
     for (size_t i = 0; valid && i < *count; i++)
         valid = to_int32(json_array_get(array, i), &(*values)[i]);
     return valid || refuse(object, key, "a list of 32-bit integers", problem);
+}
+
+bool zk_json_get_ids(const json_t *object, const char *key, struct arena *arena, struct ids *ids,
+                     struct problem *problem)
+{
+    int32_t *items;
+    if (!zk_json_get_int32_array(object, key, arena, &items, &ids->count, problem))
+        return false;
+    ids->items = items;
+    return ids_valid(*ids) ||
+           problem_set(problem, "\"%s\" has a negative or repeated broker id", key);
 }

@@ -27,22 +27,6 @@ const char *zk_state_path(struct arena *arena, struct slice topic, int32_t index
         .data;
 }
 
-bool zk_json_get_ids(const json_t *object, const char *key, struct arena *arena, struct ids *ids,
-                     struct problem *problem)
-{
-    int32_t *items;
-    if (!zk_json_get_int32_array(object, key, arena, &items, &ids->count, problem))
-        return false;
-    ids->items = items;
-    return ids_valid(*ids) ||
-           problem_set(problem, "\"%s\" has a negative or repeated broker id", key);
-}
-
-json_t *zk_json_ids(struct ids ids)
-{
-    return zk_json_int32_array(ids.items, ids.count);
-}
-
 static int64_t digits(int64_t number)
 {
     int64_t count = 1;
@@ -62,13 +46,13 @@ bool zk_topic_node_fits(int64_t partitions, int64_t replicas_each, int32_t max_b
     return partitions <= (ZK_REQUEST_MAX_BYTES - OTHER_BYTES) / each;
 }
 
-struct partition_key {
+struct index_text {
     char text[24];
 };
 
-static struct partition_key partition_key(size_t index)
+static struct index_text index_text(size_t index)
 {
-    struct partition_key key;
+    struct index_text key;
     snprintf(key.text, sizeof key.text, "%zu", index);
     return key;
 }
@@ -78,7 +62,7 @@ struct slice zk_topic_node_encode(struct arena *arena, const struct zk_topic_nod
     json_t *replicas = json_object(), *adding = json_object(), *removing = json_object();
     for (size_t i = 0; i < node->partition_count; i++) {
         const struct assignment *assignment = &node->partitions[i];
-        struct partition_key key = partition_key(i);
+        struct index_text key = index_text(i);
         json_object_set_new(replicas, key.text, zk_json_ids(assignment->replicas));
         if (assignment->adding.count)
             json_object_set_new(adding, key.text, zk_json_ids(assignment->adding));
@@ -125,7 +109,7 @@ static bool read_topic(const json_t *topic, struct arena *arena, struct zk_topic
         return problem_set(problem, "\"partitions\" is missing, empty or not an object");
     node->partitions = ARENA_NEW(arena, struct assignment, node->partition_count);
     for (size_t i = 0; i < node->partition_count; i++) {
-        if (!read_assignment(topic, partition_key(i).text, arena, &node->partitions[i], problem))
+        if (!read_assignment(topic, index_text(i).text, arena, &node->partitions[i], problem))
             return false;
     }
     return true;

@@ -1,8 +1,6 @@
 /* The znodes under /brokers/topics: where a topic's replicas are, and who leads each partition.
  * Whatever a reader returns is in its arena. */
 #pragma once
-#include <jansson.h>
-
 #include "wire/base/problem.h"
 #include "wire/base/uuid.h"
 #include "zk/ids.h"
@@ -44,8 +42,3 @@ bool zk_topic_node_decode(struct arena *arena, struct slice json, struct zk_topi
 struct slice zk_state_node_encode(struct arena *arena, const struct zk_state_node *node);
 bool zk_state_node_decode(struct arena *arena, struct slice json, struct zk_state_node *node,
                           struct problem *problem);
-
-/* As the readers of zk/json.h. */
-bool zk_json_get_ids(const json_t *object, const char *key, struct arena *arena, struct ids *ids,
-                     struct problem *problem);
-json_t *zk_json_ids(struct ids ids);

@@ -69,8 +69,8 @@ static void add_role_order(struct order_batch *batch, struct slice topic, struct
         .state = {.leader_id = in->leader < 0 ? NO_BROKER : in->leader,
                   .leader_epoch = in->leader_epoch,
                   .partition_epoch = in->partition_epoch,
-                  .replicas = {in->replicas, in->replicas_count},
-                  .isr = {in->isr, in->isr_count},
+                  .replicas = ids_of(in->replicas, in->replicas_count),
+                  .isr = ids_of(in->isr, in->isr_count),
                   .adding_count = in->adding_replicas_count},
         .is_new = in->is_new,
     };

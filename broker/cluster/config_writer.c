@@ -2,7 +2,7 @@
 
 #include "net/tls/keyring.h"
 #include "zk/configs.h"
-#include "zk/paths.h"
+#include "zk/topic_nodes.h"
 
 enum {
     MOST_ATTEMPTS = 100,
@@ -73,8 +73,7 @@ static void store(struct config_write *write, struct zk_scope *scope,
                       zk_config_encode(&arena, settings), .version = current->stat.version},
         [OP_NOTIFY] = {ZK_CREATE, ZK_CONFIG_CHANGES "/" ZK_CONFIG_CHANGE_PREFIX,
                        zk_config_change_encode(&arena, write->path), .sequential = true},
-        [OP_CHECK_TOPIC] = {ZK_CHECK,
-                            arena_printf(&arena, ZK_TOPICS "/%.*s", SLICE_ARGS(write->topic)).data,
+        [OP_CHECK_TOPIC] = {ZK_CHECK, zk_topic_path(&arena, write->topic),
                             .version = ZK_ANY_VERSION},
     };
     /* As in Kafka, a user or client id loses its znode with its last setting. */

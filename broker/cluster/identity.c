@@ -4,6 +4,7 @@
 #include "cluster/outage.h"
 #include "config/config.h"
 #include "os/note.h"
+#include "zk/client_nodes.h"
 #include "zk/cluster_nodes.h"
 #include "zk/configs.h"
 #include "zk/owner.h"
@@ -17,8 +18,8 @@ enum {
 static const char *const base_paths[] = {
     ZK_BROKER_IDS,     ZK_TOPICS,        ZK_BROKER_ID_SEQUENCE, ZK_DELETE_TOPICS,
     ZK_CONSUMERS,      ZK_ISR_CHANGES,   ZK_LOG_DIR_EVENTS,     ZK_PRODUCER_ID_BLOCK,
-    ZK_CONFIG_CHANGES, ZK_TOPIC_CONFIGS, ZK_BROKER_CONFIGS,     "/config/clients",
-    "/config/users",   "/config/ips",    ZK_REGISTRATIONS,      ZK_UNCLEAN_STARTS,
+    ZK_CONFIG_CHANGES, ZK_TOPIC_CONFIGS, ZK_BROKER_CONFIGS,     ZK_CLIENT_CONFIGS,
+    ZK_USER_CONFIGS,   ZK_IP_CONFIGS,    ZK_REGISTRATIONS,      ZK_UNCLEAN_STARTS,
 };
 
 static void check_cluster(void *arg);

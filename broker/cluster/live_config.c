@@ -366,7 +366,7 @@ static void read_all(struct live_config *live)
     pass_call(pass, ZK_CHILDREN, ZK_TOPIC_CONFIGS, entities_listed);
     pass_read_clients(pass);
     if (live->loaded)
-        zk_read(live->scope, ZK_CHILDREN, "/config/ips", false, foreign_entities_listed, live);
+        zk_read(live->scope, ZK_CHILDREN, ZK_IP_CONFIGS, false, foreign_entities_listed, live);
     arena_free(&arena);
 }
 

@@ -1,7 +1,7 @@
 #include "controller/admin_nodes.h"
 
 #include "controller/brokers.h"
-#include "controller/leader_admin.h"
+#include "controller/elections.h"
 #include "controller/partitions.h"
 #include "controller/reassignment.h"
 #include "os/note.h"

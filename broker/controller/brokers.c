@@ -148,7 +148,7 @@ static void arrive(struct term *term, struct broker_view *broker, const struct s
     if (broker->stopping_epoch != broker->epoch)
         broker->stopping_epoch = -1;
     broker->answered = broker->id == term->config->broker_id;
-    broker->arrived = broker->orders_lost = ++term->now;
+    broker->orders_lost = ++term->now;
     broker->is_jvm = sighting->twin_zxid != sighting->epoch;
     bool unclean = !broker->is_jvm && sighting->declaration.version &&
                    sighting->declaration.mzxid != broker->declaration_zxid &&

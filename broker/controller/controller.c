@@ -2,7 +2,8 @@
 #include "controller/controller.h"
 
 #include "controller/alter_partition.h"
-#include "controller/leader_admin.h"
+#include "controller/controlled_shutdown.h"
+#include "controller/elections.h"
 #include "controller/producer_blocks.h"
 #include "controller/reassignment.h"
 #include "controller/succession.h"

@@ -1,6 +1,7 @@
 #include "controller/log_ends.h"
 
 #include "controller/brokers.h"
+#include "controller/names.h"
 #include "controller/partitions.h"
 #include "controller/topics.h"
 #include "zk/eligibility_nodes.h"

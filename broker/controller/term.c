@@ -6,9 +6,10 @@
 #include "controller/brokers.h"
 #include "controller/calls.h"
 #include "controller/deletion.h"
+#include "controller/elections.h"
 #include "controller/failed_replicas.h"
-#include "controller/leader_admin.h"
 #include "controller/log_ends.h"
+#include "controller/names.h"
 #include "controller/partitions.h"
 #include "controller/producer_blocks.h"
 #include "controller/recall.h"
@@ -18,24 +19,6 @@
 #include "os/note.h"
 #include "zk/controller_nodes.h"
 #include "zk/paths.h"
-
-bool names_add(struct map *names, struct slice name)
-{
-    if (map_get(names, name))
-        return false;
-    char *copy = xcalloc(name.len + 1, 1);
-    if (name.len)
-        memcpy(copy, name.data, name.len);
-    map_add(names, (struct slice){copy, name.len}, copy);
-    return true;
-}
-
-void names_free(struct map *names)
-{
-    MAP_EACH (name, names, char)
-        free(name);
-    map_free(names);
-}
 
 struct ids term_keep(struct term *term, struct ids list)
 {
@@ -62,7 +45,7 @@ void term_wake(struct term *term)
     task_defer(&term->loop);
 }
 
-void term_fail(struct term *term, const char *format, ...)
+PRINTF_LIKE(2) static void term_fail(struct term *term, const char *format, ...)
 {
     if (term->failure)
         return;

@@ -28,7 +28,6 @@ struct broker_view {
     bool is_jvm;   /* When it was last registered. */
     int64_t stopping_epoch;
 
-    tick arrived;
     tick departed;
     tick orders_lost; /* It must be told all its roles again. */
 
@@ -184,7 +183,6 @@ void term_end(struct term *term);
 
 /* Has the loop run at the end of this turn. */
 void term_wake(struct term *term);
-PRINTF_LIKE(2) void term_fail(struct term *term, const char *format, ...);
 
 /* A copy that lasts for the term. Equal lists share one. */
 struct ids term_keep(struct term *term, struct ids list);
@@ -199,7 +197,3 @@ bool term_fenced(struct term *term, const struct zk_result *result);
 bool term_listed(struct term *term, const struct zk_result *result);
 void term_note_bad_node(struct term *term, const char *path, const char *problem,
                         const char *consequence);
-
-/* Sets of names, as maps from each name to its own copy. */
-bool names_add(struct map *names, struct slice name);
-void names_free(struct map *names);

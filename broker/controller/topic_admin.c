@@ -4,6 +4,7 @@
 
 #include "config/budget.h"
 
+#include "controller/names.h"
 #include "controller/partitions.h"
 
 enum {

@@ -1,7 +1,8 @@
 #include "metrics/page.h"
 
 #include <inttypes.h>
-#include <jansson.h>
+
+#include "zk/json.h"
 
 static void begin_family(struct page *page, const char *name, const char *help, const char *type)
 {
@@ -20,14 +21,6 @@ void page_histogram_family(struct page *page, const char *name, const char *help
     begin_family(page, name, help, "histogram");
 }
 
-static bool is_utf8(struct slice text)
-{
-    json_t *json = json_stringn(text.data, text.len);
-    bool valid = json != NULL;
-    json_decref(json);
-    return valid;
-}
-
 static void begin_label(struct buf *labels, const char *name)
 {
     buf_append(labels, ",", labels->len > 0);
@@ -44,7 +37,7 @@ void page_label(struct page *page, const char *name, struct slice value)
     for (size_t i = 0; i < value.len; i++) {
         unsigned char c = (unsigned char)value.data[i];
         if (c > 0x7f && !checked) {
-            utf8 = is_utf8(value);
+            utf8 = zk_json_is_utf8(value);
             checked = true;
         }
         if (c == '"' || c == '\\')

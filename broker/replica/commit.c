@@ -6,7 +6,7 @@ enum kafka_error partition_append(struct partition *partition, struct batch batc
                                   enum append_origin origin, struct log_appended *appended)
 {
     if (partition->role != ROLE_LEADER)
-        return partition_not_led_error(partition);
+        return partition->log ? KAFKA_NOT_LEADER_OR_FOLLOWER : KAFKA_STORAGE_ERROR;
     if (acks == ACKS_ALL && leader_below_min_isr(&partition->leader))
         return KAFKA_NOT_ENOUGH_REPLICAS;
     enum kafka_error error =

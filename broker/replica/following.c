@@ -45,7 +45,8 @@ static void begin_truncation(struct partition *partition, int64_t first_dropped)
     fetcher_refresh(partition);
 }
 
-void following_truncate(struct partition *partition, int64_t offset, const char *why)
+/* Drops the records from offset on, and then fetches again. why completes "as ...". */
+static void truncate_at(struct partition *partition, int64_t offset, const char *why)
 {
     const struct log_offsets *offsets = partition->offsets;
     bool drops_commits = offset < offsets->high_watermark;
@@ -77,8 +78,8 @@ void following_start(struct partition *partition)
     const struct log_offsets *offsets = partition->offsets;
     if (!partition->truncating && offsets->high_watermark < offsets->end &&
         last_batch_epoch(partition) < 0)
-        following_truncate(partition, offsets->high_watermark,
-                           "they are uncommitted and bear no leader epoch");
+        truncate_at(partition, offsets->high_watermark,
+                    "they are uncommitted and bear no leader epoch");
 }
 
 void following_stop(struct partition *partition)
@@ -131,7 +132,7 @@ static void cut_divergent_tail(struct partition *partition,
     int64_t offset =
         own.end_offset < 0 ? leader.end_offset : min_i64(leader.end_offset, own.end_offset);
     if (offset < partition->offsets->end)
-        following_truncate(partition, offset, "the leader's log differs from there on");
+        truncate_at(partition, offset, "the leader's log differs from there on");
     else
         back_off(partition);
 }
@@ -226,7 +227,7 @@ void following_on_probed(struct partition *partition, enum probe probe, int16_t 
     } else if (answered && probe == PROBE_START) {
         fetcher_probe(partition, PROBE_END);
     } else if (answered && leader_offset < end_offset) {
-        following_truncate(partition, leader_offset, "the leader's log ends there");
+        truncate_at(partition, leader_offset, "the leader's log ends there");
     } else {
         back_off(partition);
     }

@@ -16,6 +16,3 @@ void following_on_fetched(struct partition *partition, const struct fetch_respon
                           struct blob *frame);
 void following_on_probed(struct partition *partition, enum probe probe, int16_t error,
                          int64_t leader_offset);
-
-/* Drops the records from offset on, and then fetches again. why completes "as ...". */
-void following_truncate(struct partition *partition, int64_t offset, const char *why);

@@ -17,14 +17,6 @@ static const int64_t never_ms = INT64_MIN / 2;
     for (struct follower *follower = (leader)->followers; \
          follower && follower < (leader)->followers + (leader)->follower_count; follower++)
 
-bool id_list_has(struct id_list list, int32_t id)
-{
-    for (int32_t i = 0; i < list.count; i++)
-        if (list.ids[i] == id)
-            return true;
-    return false;
-}
-
 struct follower *leader_follower(const struct leader *leader, int32_t id)
 {
     FOLLOWERS_EACH (follower, leader)
@@ -148,15 +140,15 @@ struct leader_effects leader_on_tick(struct leader *leader, int64_t now_ms)
     return effects;
 }
 
-struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id,
-                                      struct id_list replicas, struct id_list isr, int64_t now_ms)
+struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id, struct ids replicas,
+                                      struct ids isr, int64_t now_ms)
 {
     /* Positions are forgotten even if we led before: another may have led in between. */
     struct leader before = *leader;
-    leader->followers = xcalloc((size_t)replicas.count, sizeof *leader->followers);
+    leader->followers = xcalloc(replicas.count, sizeof *leader->followers);
     leader->follower_count = 0;
-    for (int32_t i = 0; i < replicas.count; i++) {
-        int32_t id = replicas.ids[i];
+    for (size_t i = 0; i < replicas.count; i++) {
+        int32_t id = replicas.items[i];
         if (id == own_id || leader_follower(leader, id))
             continue;
         const struct follower *known = leader_follower(&before, id);
@@ -165,7 +157,7 @@ struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id,
             .end_offset = -1,
             .start_offset = -1,
             .broker_epoch = known ? known->broker_epoch : -1,
-            .caught_up_ms = id_list_has(isr, id) ? now_ms : never_ms,
+            .caught_up_ms = ids_contain(isr, id) ? now_ms : never_ms,
             .fetched_ms = never_ms,
             .leader_end_when_fetched = INT64_MAX,
         };
@@ -204,10 +196,10 @@ struct leader_effects leader_on_fetch(struct leader *leader, struct follower *fo
     return leader_on_tick(leader, now_ms);
 }
 
-struct leader_effects leader_on_isr(struct leader *leader, struct id_list isr, int64_t now_ms)
+struct leader_effects leader_on_isr(struct leader *leader, struct ids isr, int64_t now_ms)
 {
     FOLLOWERS_EACH (follower, leader)
-        follower->state = id_list_has(isr, follower->id) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
+        follower->state = ids_contain(isr, follower->id) ? FOLLOWER_IN_SYNC : FOLLOWER_OUTSIDE;
     leader->proposal_pending = false;
     leader->others = OTHERS_ELIGIBLE;
     return leader_on_tick(leader, now_ms);

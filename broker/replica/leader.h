@@ -6,6 +6,7 @@
  * still counts. So whichever way a proposal in flight ends, every member holds every commit. */
 #pragma once
 #include "wire/base/util.h"
+#include "zk/ids.h"
 
 enum follower_state {
     FOLLOWER_OUTSIDE,
@@ -60,13 +61,6 @@ struct leader_effects {
     enum review review;      /* When leader_on_tick() is next needed. */
 };
 
-struct id_list {
-    const int32_t *ids;
-    int32_t count;
-};
-
-bool id_list_has(struct id_list list, int32_t id);
-
 struct follower_report {
     int64_t end_offset;
     int64_t start_offset;
@@ -74,14 +68,14 @@ struct follower_report {
 };
 
 /* The caller has set the offsets and settings. leader may be all zeroes or lead an older epoch. */
-struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id,
-                                      struct id_list replicas, struct id_list isr, int64_t now_ms);
+struct leader_effects leader_on_epoch(struct leader *leader, int32_t own_id, struct ids replicas,
+                                      struct ids isr, int64_t now_ms);
 struct leader_effects leader_on_write(struct leader *leader, int64_t end_offset, int64_t now_ms);
 /* Only for a fetch of this leader epoch, from a log that has not diverged. */
 struct leader_effects leader_on_fetch(struct leader *leader, struct follower *follower,
                                       struct follower_report report, int64_t now_ms);
 /* The controller has stored this ISR, under a new partition epoch. */
-struct leader_effects leader_on_isr(struct leader *leader, struct id_list isr, int64_t now_ms);
+struct leader_effects leader_on_isr(struct leader *leader, struct ids isr, int64_t now_ms);
 /* The controller has not stored the proposal, and never will. */
 struct leader_effects leader_on_refusal(struct leader *leader, int64_t now_ms);
 struct leader_effects leader_on_eligibility_revoked(struct leader *leader, int64_t now_ms);

@@ -1,8 +1,6 @@
 #include "replica/leader.h"
 
-#include "wire/base/unit_testing.h"
-
-#define IDS(...) ((struct id_list){(int32_t[]){__VA_ARGS__}, COUNT_OF(((int32_t[]){__VA_ARGS__}))})
+#include "zk/ids_testing.h"
 
 enum {
     LAG_LIMIT_MS = 30000,
@@ -10,7 +8,7 @@ enum {
 };
 
 /* Broker 1 leads 2 and 3, with ten records that are all committed. */
-static struct leader lead(struct id_list isr, int32_t min_insync_replicas)
+static struct leader lead(struct ids isr, int32_t min_insync_replicas)
 {
     struct leader leader = {.min_insync_replicas = min_insync_replicas,
                             .lag_limit_ms = LAG_LIMIT_MS,

@@ -105,14 +105,14 @@ void leading_on_fetch(struct partition *partition, struct follower *follower,
         events);
 }
 
-static void note_isr_change(const struct partition *partition, struct id_list isr)
+static void note_isr_change(const struct partition *partition, struct ids isr)
 {
     const struct leader *leader = &partition->leader;
     struct os *os = partition->replicas->os;
     for (int32_t i = 0; i < leader->follower_count; i++) {
         const struct follower *follower = &leader->followers[i];
-        bool left = follower->state == FOLLOWER_LEAVING && !id_list_has(isr, follower->id);
-        bool joined = follower->state == FOLLOWER_JOINING && id_list_has(isr, follower->id);
+        bool left = follower->state == FOLLOWER_LEAVING && !ids_contain(isr, follower->id);
+        bool joined = follower->state == FOLLOWER_JOINING && ids_contain(isr, follower->id);
         partition->replicas->isr_shrinks += left;
         partition->replicas->isr_expansions += joined;
         if (left)
@@ -129,7 +129,7 @@ static void note_isr_change(const struct partition *partition, struct id_list is
     }
 }
 
-void leading_on_isr(struct partition *partition, struct id_list isr, int32_t partition_epoch)
+void leading_on_isr(struct partition *partition, struct ids isr, int32_t partition_epoch)
 {
     note_isr_change(partition, isr);
     proposer_remove(partition);

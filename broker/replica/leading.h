@@ -10,7 +10,7 @@ void leading_stop(struct partition *partition);
 void leading_on_write(struct partition *partition);
 void leading_on_fetch(struct partition *partition, struct follower *follower,
                       struct follower_report report);
-void leading_on_isr(struct partition *partition, struct id_list isr, int32_t partition_epoch);
+void leading_on_isr(struct partition *partition, struct ids isr, int32_t partition_epoch);
 void leading_on_refusal(struct partition *partition);
 void leading_on_settings(struct partition *partition);
 

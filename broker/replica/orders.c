@@ -43,12 +43,17 @@ static bool await_truncation(struct orders *orders, struct partition *partition)
     return true;
 }
 
-static void on_log_created(void *arg, int err, UNUSED struct log *log)
+static void on_store_done(void *arg, int err)
 {
     struct order *order = arg;
     if (err)
         finish(order, KAFKA_STORAGE_ERROR);
     on_awaited(order->batch->queue);
+}
+
+static void on_log_created(void *arg, int err, UNUSED struct log *log)
+{
+    on_store_done(arg, err);
 }
 
 /* NULL if the order has failed, or must wait for the next pass. */
@@ -78,14 +83,6 @@ static bool is_of_another_topic(const struct log *log, const struct order *order
            !uuid_equal(log_topic_id(log), order->key.topic_id);
 }
 
-static void on_log_set_aside(void *arg, int err)
-{
-    struct order *order = arg;
-    if (err)
-        finish(order, KAFKA_STORAGE_ERROR);
-    on_awaited(order->batch->queue);
-}
-
 /* A replica that moved away while its broker was out of reach outlives even its topic. */
 static void make_way(struct orders *orders, struct order *order, struct partition *partition,
                      struct log *log)
@@ -104,7 +101,7 @@ static void make_way(struct orders *orders, struct order *order, struct partitio
               log_topic(log), log_partition(log), uuid_format(order->key.topic_id).text,
               uuid_format(log_topic_id(log)).text);
     orders->awaited++;
-    store_set_aside(replicas->parts.store, log, on_log_set_aside, order);
+    store_set_aside(replicas->parts.store, log, on_store_done, order);
     if (partition)
         partition_free(partition);
 }
@@ -124,7 +121,7 @@ static void take_role(struct orders *orders, struct order *order, struct partiti
     const struct partition_state *state = &order->state;
     struct log *log = store_find(orders->replicas->parts.store, order->topic, order->key.index);
     bool in_the_way = is_of_another_topic(log, order);
-    if (!id_list_has(state->replicas, orders->replicas->broker_id))
+    if (!ids_contain(state->replicas, orders->replicas->broker_id))
         finish(order, KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
     else if (partition && !partition->log)
         finish(order, KAFKA_STORAGE_ERROR);
@@ -148,14 +145,6 @@ static void take_role(struct orders *orders, struct order *order, struct partiti
     }
 }
 
-static void on_log_deleted(void *arg, int err)
-{
-    struct order *order = arg;
-    if (err)
-        order->error = KAFKA_STORAGE_ERROR;
-    on_awaited(order->batch->queue);
-}
-
 static void delete_replica(struct orders *orders, struct order *order, struct partition *partition)
 {
     struct replicas *replicas = orders->replicas;
@@ -167,7 +156,7 @@ static void delete_replica(struct orders *orders, struct order *order, struct pa
               order->state.leader_epoch == EPOCH_TOPIC_DELETED ? "the topic is deleted"
                                                                : "it has moved to other brokers");
     orders->awaited++;
-    store_delete(replicas->parts.store, log, on_log_deleted, order);
+    store_delete(replicas->parts.store, log, on_store_done, order);
     if (partition)
         partition_free(partition);
     replicas_forget_if_deleted(replicas, order->topic);

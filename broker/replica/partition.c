@@ -136,7 +136,7 @@ void partition_take_role(struct partition *partition, const struct partition_sta
     partition->leader_id = state->leader_id;
     partition->leader_epoch = state->leader_epoch;
     partition->partition_epoch = state->partition_epoch;
-    partition->replication_factor = state->replicas.count - state->adding_count;
+    partition->replication_factor = (int32_t)state->replicas.count - state->adding_count;
     if (role != partition->role)
         leave_role(partition);
     following_stop(partition);

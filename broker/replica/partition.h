@@ -124,19 +124,14 @@ struct partition_state {
     int32_t leader_id;
     int32_t leader_epoch;
     int32_t partition_epoch;
-    struct id_list replicas;
-    struct id_list isr;
+    struct ids replicas;
+    struct ids isr;
     int32_t adding_count; /* Those of replicas that a move is still adding. */
 };
 
 /* Leads or follows, as the state says. No truncation may be under way. */
 void partition_take_role(struct partition *partition, const struct partition_state *state);
 void partition_drop_role(struct partition *partition);
-
-static inline enum kafka_error partition_not_led_error(const struct partition *partition)
-{
-    return partition->log ? KAFKA_NOT_LEADER_OR_FOLLOWER : KAFKA_STORAGE_ERROR;
-}
 
 /* Whether another broker may have taken over, and have records that this one has not heard of.
  * Clients take "out of order" and "out of range" as final, so such a leader says neither. */

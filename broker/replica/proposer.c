@@ -71,7 +71,7 @@ static bool settle(struct partition *partition, const struct alter_partition_res
         if (in->leader_epoch != partition->leader_epoch ||
             in->partition_epoch < partition->partition_epoch)
             break;
-        leading_on_isr(partition, (struct id_list){in->isr, in->isr_count}, in->partition_epoch);
+        leading_on_isr(partition, ids_of(in->isr, in->isr_count), in->partition_epoch);
         return true;
     case KAFKA_INELIGIBLE_REPLICA:
     case KAFKA_OPERATION_NOT_ATTEMPTED:

@@ -53,7 +53,7 @@ static void on_partition_changed(void *arg, struct slice topic, int32_t index)
     const struct partition_metadata *told =
         metadata_partition(replicas->parts.metadata, topic, index);
     if (partition && told && told->leader_epoch > partition->leader_epoch &&
-        !id_list_has((struct id_list){told->replicas, told->replicas_count}, replicas->broker_id))
+        !ids_contain(ids_of(told->replicas, told->replicas_count), replicas->broker_id))
         partition_drop_role(partition);
 }
 

@@ -1,5 +1,7 @@
 /* A cluster as the commands see it, whether ZooKeeper or a broker told them. */
 #pragma once
+#include <jansson.h>
+
 #include "config/protocol.h"
 #include "wire/base/map.h"
 #include "wire/base/vec.h"

@@ -1,8 +1,7 @@
-/* Moving leadership on purpose: for a broker that stops, on request, and to restore the balance. */
+/* Elections that no failure forces: on request, and to restore the balance. */
 #pragma once
 #include "controller/calls.h"
 
-call_server serve_controlled_shutdown;
 call_server serve_elect_leaders;
 
 /* Asks for the first replica to lead, if that one is in sync. */
