@@ -99,12 +99,19 @@ void deletion_review(struct term *term)
     }
 }
 
+/* A marker that stayed would delete the next topic of its name. */
+static void marker_dropped(void *arg, const struct zk_result *result)
+{
+    if (result->error == ZK_CONNECTION_LOST)
+        deletion_list_markers(arg);
+}
+
 static void drop_marker(struct term *term, struct slice topic, const char *reason)
 {
     note_warn(term->os, "not deleting topic %.*s: %s", SLICE_ARGS(topic), reason);
     struct arena arena = {0};
     struct zk_op op = {ZK_DELETE, deletion_marker_path(&arena, topic), .version = ZK_ANY_VERSION};
-    term_write(term, &op, 1, NULL, NULL);
+    term_write(term, &op, 1, marker_dropped, term);
     arena_free(&arena);
 }
 

@@ -56,6 +56,19 @@ static void on_log_created(void *arg, int err, UNUSED struct log *log)
     on_store_done(arg, err);
 }
 
+static bool is_of_another_topic(const struct order *order, struct uuid topic_id)
+{
+    return !uuid_is_zero(topic_id) && !uuid_is_zero(order->key.topic_id) &&
+           !uuid_equal(topic_id, order->key.topic_id);
+}
+
+/* If not, any settings known under its name may be those of an earlier topic. */
+static bool hosts_topic_of(const struct replicas *replicas, const struct order *order)
+{
+    const struct hosted_topic *hosted = map_get(&replicas->topics, order->topic);
+    return hosted && !is_of_another_topic(order, hosted->id);
+}
+
 /* NULL if the order has failed, or must wait for the next pass. */
 static struct partition *prepare_partition(struct orders *orders, struct order *order)
 {
@@ -63,7 +76,7 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
     struct store *store = replicas->parts.store;
     struct log *log = store_find(store, order->topic, order->key.index);
     if (log)
-        return orders->settings_read || map_get(&replicas->topics, order->topic)
+        return orders->settings_read || hosts_topic_of(replicas, order)
                    ? partition_new(replicas, log)
                    : NULL;
 
@@ -75,12 +88,6 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
     orders->awaited++;
     store_create(store, order->topic, order->key.index, order->key.topic_id, on_log_created, order);
     return NULL;
-}
-
-static bool is_of_another_topic(const struct log *log, const struct order *order)
-{
-    return log && !uuid_is_zero(log_topic_id(log)) && !uuid_is_zero(order->key.topic_id) &&
-           !uuid_equal(log_topic_id(log), order->key.topic_id);
 }
 
 /* A replica that moved away while its broker was out of reach outlives even its topic. */
@@ -120,7 +127,7 @@ static void take_role(struct orders *orders, struct order *order, struct partiti
 {
     const struct partition_state *state = &order->state;
     struct log *log = store_find(orders->replicas->parts.store, order->topic, order->key.index);
-    bool in_the_way = is_of_another_topic(log, order);
+    bool in_the_way = log && is_of_another_topic(order, log_topic_id(log));
     if (!ids_contain(state->replicas, orders->replicas->broker_id))
         finish(order, KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
     else if (partition && !partition->log)
@@ -191,7 +198,7 @@ static void read_new_topics_settings(struct orders *orders, const struct order_b
     VEC(struct slice) topics = {0};
     for (const struct order *order = batch->orders; order < batch->orders + batch->count; order++)
         if (!order->finished && order->kind == ORDER_TAKE_ROLE &&
-            !map_get(&orders->replicas->topics, order->topic) &&
+            !hosts_topic_of(orders->replicas, order) &&
             !(topics.count && slice_equal(topics.items[topics.count - 1], order->topic)))
             VEC_PUSH(&topics, order->topic);
     if (topics.count) {

@@ -58,6 +58,7 @@ struct partition *partition_new(struct replicas *replicas, struct log *log)
     partition->replicas = replicas;
     partition->topic = host_topic(replicas, slice_from(log_topic(log)));
     partition->key = (struct partition_key){log_topic_id(log), log_partition(log)};
+    partition->topic->id = partition->key.topic_id;
     partition->log = log;
     partition->offsets = log_offsets(log);
     partition->leader_id = NO_BROKER;
@@ -79,6 +80,8 @@ void partition_adopt_topic_id(struct partition *partition, struct uuid topic_id)
     following_stop(partition);
     log_adopt_topic_id(partition->log, topic_id);
     partition->key.topic_id = topic_id;
+    if (uuid_is_zero(partition->topic->id))
+        partition->topic->id = topic_id;
     index_by_id(partition);
     if (was_following)
         following_start(partition);

@@ -18,6 +18,8 @@ struct partition_key {
 
 struct hosted_topic {
     char *name;
+    /* Of the partition added last. Others may be left over from an earlier topic of this name. */
+    struct uuid id;
     const struct topic_config *config;
     struct map partitions; /* By index. Never empty. */
     int64_t produced_bytes;

@@ -100,7 +100,8 @@ SCENARIO(a_write_that_a_controller_sent_before_it_was_replaced_is_refused)
     expect_recovery();
 }
 
-SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
+/* The controller dies before broker 1 has the order to delete its replica. */
+static void move_away_from_1_unannounced(void)
 {
     begin(4, IDS(1, 2, 3), "");
     network_route(broker(4)->host, broker(1)->host)->cut = true;
@@ -109,6 +110,11 @@ SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
     network_forget(broker(4)->host);
     node_kill(broker(4));
     expect_recovery();
+}
+
+SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
+{
+    move_away_from_1_unannounced();
     ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NOT_LEADER_OR_FOLLOWER);
 }
 
@@ -152,6 +158,42 @@ SCENARIO(a_log_left_over_from_a_deleted_topic_is_set_aside_for_its_successor)
     ck_assert_int_eq(kept, 1);
 }
 
+/* Only its second partition is on broker 1, and it takes no record. */
+static void create_topic_for_tiny_records(void)
+{
+    struct create_topics_request_assignment assignments[] = {
+        {.partition_index = 0, .broker_ids = (int32_t[]){2, 3}, .broker_ids_count = 2},
+        {.partition_index = 1, .broker_ids = (int32_t[]){1, 2}, .broker_ids_count = 2},
+    };
+    struct create_topics_request_config limit = {.name = SLICE("max.message.bytes"),
+                                                 .value = SLICE("1")};
+    struct create_topics_request_topic topic = {.name = SLICE(TOPIC),
+                                                .num_partitions = -1,
+                                                .replication_factor = -1,
+                                                .assignments = assignments,
+                                                .assignments_count = 2,
+                                                .configs = &limit,
+                                                .configs_count = 1};
+    struct create_topics_request request = {
+        .topics = &topic, .topics_count = 1, .timeout_ms = SESSION_MS};
+    while (!(script.ledger = ledger_find(script.cluster, SLICE(TOPIC), 1)))
+        give_order((struct order){API_CREATE_TOPICS, &request});
+}
+
+SCENARIO(a_replica_left_over_from_a_deleted_topic_lends_no_settings_to_its_successor)
+{
+    move_away_from_1_unannounced();
+    delete_topic();
+    create_topic_for_tiny_records();
+    AWAIT(is_leading(1));
+
+    struct parcel parcel = parcel_new(script.cluster, 1);
+    const struct produce_response *response =
+        call(1, API_PRODUCE,
+             parcel_request(&parcel, &script.sim->arena, SLICE(TOPIC), 1, 1, SESSION_MS));
+    ck_assert_int_eq(parcel_answer(script.sim, response)->error_code, KAFKA_MESSAGE_TOO_LARGE);
+}
+
 struct mishap {
     enum write_fate fate;
     int writes_before;
@@ -162,6 +204,19 @@ static enum write_fate befall_one_write(void *arg, UNUSED const struct host *wri
 {
     struct mishap *mishap = arg;
     return mishap->writes_before-- == 0 ? mishap->fate : WRITE_ANSWERED;
+}
+
+SCENARIO(a_deletion_marker_without_a_topic_is_removed_through_a_lost_connection)
+{
+    static struct mishap mishap;
+    begin(4, IDS(1, 2, 3), "");
+    struct zookeeper *zookeeper = script.cluster->zookeeper;
+    mishap = (struct mishap){WRITE_LOST, 0};
+    zookeeper->fate = befall_one_write;
+    zookeeper->fate_arg = &mishap;
+    zookeeper_put(zookeeper, ZK_DELETE_TOPICS "/later", "");
+    AWAIT(!zookeeper_find(zookeeper, ZK_DELETE_TOPICS "/later"));
+    ck_assert_int_lt(mishap.writes_before, -1);
 }
 
 static void write_idempotently(void)
