@@ -49,6 +49,8 @@ static void start_next(struct acl_writer *writer)
         writer->attempts = 0;
         writer->in_doubt = false;
         writer->removed = (struct acl_entries){0};
+        /* Or it could decide, on a lagging server's word, that there is nothing to do. */
+        zk_read(writer->scope, ZK_SYNC, "/", false, NULL, NULL);
         attempt(writer);
     }
 }
@@ -168,9 +170,6 @@ struct acl_writer *acl_writer_new(struct zk_client *zk, struct acl_store *store)
 
 void acl_write(struct acl_writer *writer, struct acl_edit *edit)
 {
-    /* Or an edit could decide, on a lagging server's word, that there is nothing to do. */
-    if (!writer->edit && zk_is_connected(writer->zk))
-        zk_read(writer->scope, ZK_SYNC, "/", false, NULL, NULL);
     list_append(&writer->waiting, &edit->link);
     start_next(writer);
 }
