@@ -83,6 +83,21 @@ UNIT_TEST(what_is_not_acted_on_gets_a_remark)
     config_free(config);
 }
 
+UNIT_TEST(a_listeners_setting_under_a_name_that_is_never_read_gets_a_remark)
+{
+    struct broker_config *config =
+        config_from("listener.name.other.max.connections=1\n"
+                    "listener.name.plaintext.SCRAM-SHA-512.connections.max.reauth.ms=1\n"
+                    "listener.name.plaintext.plain.ssl.client.auth=required\n"
+                    "listener.name.plaintext.scram-sha-512.connections.max.reauth.ms=1\n"
+                    "listener.name.plaintext.ssl.client.auth=required\n");
+    ck_assert(remarks(config, "test:1: listener.name.other.max.connections is ignored"));
+    ck_assert(remarks(config, "as listener.name.LISTENER.MECHANISM.connections.max.reauth.ms, in"));
+    ck_assert(remarks(config, "as listener.name.LISTENER.ssl.client.auth, in"));
+    ck_assert_int_eq(config->state->remarks.count, 3);
+    config_free(config);
+}
+
 UNIT_TEST(quotes_and_comments_in_a_text_get_a_remark)
 {
     struct broker_config *config = config_from("log.dirs=\"/data\"\nbroker.rack=a # zone");
