@@ -5,13 +5,13 @@
 #include "api/handlers.h"
 #include "api/throttle.h"
 #include "config/budget.h"
+#include "config/protocol.h"
 #include "wire/downconvert.h"
 
 enum {
     FIRST_VERSION_WITH_TOTAL_LIMIT = 3,
     FIRST_VERSION_WITH_ZSTD = 10,
     FIRST_VERSION_WITH_RACK = 11,
-    FIRST_VERSION_WITH_REPLICA_STATE = 15,
     /* With the largest first batch on top, a reply must still fit a frame. */
     REPLY_LIMIT_BYTES = 1 << 30,
     /* Tiny limits must not let one request fill the lane that syncs wait in. */
@@ -170,6 +170,15 @@ static enum kafka_error check_right(const struct fetch *fetch, const struct fetc
                                                                  : KAFKA_TOPIC_AUTHORIZATION_FAILED;
 }
 
+/* Whether an incremental reply must list it. */
+static bool has_news(const struct fetch_entry *entry)
+{
+    const struct read_view *view = &entry->view;
+    return view->error || entry->range.len || entry->converted.len || view->diverging.epoch >= 0 ||
+           view->preferred_replica >= 0 || view->high_watermark != entry->sent_high_watermark ||
+           view->start_offset != entry->sent_start_offset;
+}
+
 static void examine(struct fetch *fetch, struct fetch_entry *entry, bool just_asked)
 {
     enum kafka_error error = check_right(fetch, entry);
@@ -184,7 +193,7 @@ static void examine(struct fetch *fetch, struct fetch_entry *entry, bool just_as
     bool is_behind = partition && entry->position.offset < entry->view.limit_offset &&
                      entry->position.offset >= 0;
     bool has_records = is_behind && read_records(fetch, entry, partition->log);
-    if (has_records || fetch_entry_has_news(entry) || fetch_is_full(fetch->request->body))
+    if (has_records || has_news(entry) || fetch_is_full(fetch->request->body))
         list_append(&fetch->found, &entry->found_link);
     else if (!is_behind)
         fetch_entry_mark_clean(entry);
@@ -218,8 +227,8 @@ static void stop_waiting(void *arg)
 int32_t fetch_replica_id(const struct request *request)
 {
     const struct fetch_request *in = request->body;
-    return request->version >= FIRST_VERSION_WITH_REPLICA_STATE ? in->replica_state.replica_id
-                                                                : in->replica_id;
+    return request->version >= FIRST_FETCH_WITH_BROKER_EPOCH ? in->replica_state.replica_id
+                                                             : in->replica_id;
 }
 
 static struct reader identify_reader(const struct request *request)

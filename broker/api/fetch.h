@@ -25,14 +25,5 @@ struct fetch {
 /* Not negative if the request says that it is a follower's. */
 int32_t fetch_replica_id(const struct request *request);
 
-/* Whether an incremental reply must list it. */
-static inline bool fetch_entry_has_news(const struct fetch_entry *entry)
-{
-    const struct read_view *view = &entry->view;
-    return view->error || entry->range.len || entry->converted.len || view->diverging.epoch >= 0 ||
-           view->preferred_replica >= 0 || view->high_watermark != entry->sent_high_watermark ||
-           view->start_offset != entry->sent_start_offset;
-}
-
 /* Sends what was found, in a format that the client can read, and ends the request. */
 void fetch_reply(struct fetch *fetch);

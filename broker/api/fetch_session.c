@@ -1,11 +1,11 @@
 #include "api/fetch_session.h"
 
 #include "config/budget.h"
+#include "config/protocol.h"
 #include "config/topic_name.h"
 #include "os/note.h"
 
 enum {
-    FIRST_VERSION_BY_ID = 13,
     /* Kafka's age at which a session may be evicted. We drop it then, as it costs memory. */
     SESSION_IDLE_LIMIT_MS = 120 * 1000,
     /* With a long name, its place in a map and the allocator's header. */
@@ -272,7 +272,7 @@ struct fetch_session *fetch_session_acquire(struct fetch_sessions *cache,
                                             struct task *on_news, enum kafka_error *error)
 {
     const struct fetch_request *in = request->body;
-    bool by_id = request->version >= FIRST_VERSION_BY_ID;
+    bool by_id = request->version >= FIRST_FETCH_BY_TOPIC_ID;
     struct fetch_session *session = map_get(&cache->by_id, SLICE_OF(in->session_id));
     if (session &&
         (session->replica_id != replica_id || !slice_is(request->principal, session->principal)))

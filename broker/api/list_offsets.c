@@ -5,11 +5,6 @@
 #include "replica/reader.h"
 
 enum {
-    LATEST = -1,
-    EARLIEST = -2,
-    EARLIEST_LOCAL = -4,
-    LATEST_TIERED = -5,
-
     FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE = 5,
     OLD_STYLE_OFFSET_LIMIT = 1024,
     /* Version 0 may name a partition again and again. Past this, each gets one offset. */
@@ -99,17 +94,17 @@ static void look_up(struct listing *listing, const struct partition *partition, 
 {
     struct request *request = listing->request;
     enum kafka_error end_error = check_end_is_known(request, partition);
-    if (timestamp == EARLIEST || timestamp == EARLIEST_LOCAL) {
+    if (timestamp == EARLIEST_TIMESTAMP || timestamp == EARLIEST_LOCAL_TIMESTAMP) {
         out->offset = partition->offsets->start;
         out->leader_epoch = out->offset < partition->offsets->next
                                 ? log_epoch_at(partition->log, out->offset)
                                 : log_latest_epoch(partition->log);
-    } else if (timestamp == LATEST && end_error) {
+    } else if (timestamp == LATEST_TIMESTAMP && end_error) {
         out->error_code = end_error;
-    } else if (timestamp == LATEST) {
+    } else if (timestamp == LATEST_TIMESTAMP) {
         out->offset = visible_end(request, partition);
         out->leader_epoch = partition->leader_epoch;
-    } else if (timestamp != LATEST_TIERED) {
+    } else if (timestamp != LATEST_TIERED_TIMESTAMP) {
         struct search *search = ARENA_NEW(&request->arena, struct search, 1);
         *search = (struct search){listing, out, visible_end(request, partition), end_error};
         listing->unanswered++;
@@ -120,7 +115,8 @@ static void look_up(struct listing *listing, const struct partition *partition, 
 static bool version_knows_timestamp(int16_t version, int64_t timestamp)
 {
     /* Versions 7, 8 and 9 each added one. */
-    return timestamp >= EARLIEST || (timestamp >= LATEST_TIERED && version >= 4 - timestamp);
+    return timestamp >= EARLIEST_TIMESTAMP ||
+           (timestamp >= LATEST_TIERED_TIMESTAMP && version >= 4 - timestamp);
 }
 
 static void list_partition(struct listing *listing, struct slice topic,

@@ -14,7 +14,7 @@ enum {
 };
 
 /* These list the replicas of every partition, and only the decoder's own limit bounds them. */
-static bool is_between_brokers(int16_t api_key)
+static bool grows_with_cluster(int16_t api_key)
 {
     return api_key == API_LEADER_AND_ISR || api_key == API_UPDATE_METADATA ||
            api_key == API_STOP_REPLICA || api_key == API_ALTER_PARTITION ||
@@ -23,7 +23,7 @@ static bool is_between_brokers(int16_t api_key)
 
 static bool claims_to_be_broker(const struct request *request)
 {
-    return (is_between_brokers(request->api->key) ||
+    return (grows_with_cluster(request->api->key) ||
             slice_starts_with(request->client_id, SLICE("broker-"))) &&
            asker_could_on_cluster(&request->asker, ACL_CLUSTER_ACTION);
 }
@@ -34,7 +34,7 @@ bool request_decode(struct request *request, struct connection *connection, stru
     const struct wire_api *schema = wire_api_find(request->api->key);
     connection->is_broker = connection->is_broker ||
                             (claims_to_be_broker(request) && connection_is_logged_in(connection));
-    bool is_exempt = connection->is_broker && is_between_brokers(request->api->key);
+    bool is_exempt = connection->is_broker && grows_with_cluster(request->api->key);
     int64_t limit = is_exempt ? INT64_MAX : budget_request_elements(request->broker->config);
     int64_t left = limit;
     *held_bytes = request->frame ? body.len : 0;

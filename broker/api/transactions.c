@@ -1,4 +1,5 @@
 /* The requests that a transaction coordinator serves, but for InitProducerId. */
+#include "api/guards.h"
 #include "api/handlers.h"
 #include "config/config.h"
 #include "config/topic_name.h"
@@ -7,7 +8,6 @@
 
 enum {
     FIRST_VERSION_WITH_PRODUCER_FENCED = 2,
-    FIRST_VERSION_FOR_BROKERS = 4,
     /* A short request can name a transaction of many partitions again and again. */
     DESCRIPTIONS_LIMIT_BYTES = 32 << 20,
 };
@@ -96,7 +96,7 @@ static void count_answer(struct additions *all)
     if (--all->unanswered)
         return;
     struct add_partitions_to_txn_response *response = all->request->response;
-    if (all->request->version < FIRST_VERSION_FOR_BROKERS) {
+    if (!request_is_between_brokers(all->request)) {
         response->results_by_topic_v3_and_below = response->results_by_transaction->topic_results;
         response->results_by_topic_v3_and_below_count =
             response->results_by_transaction->topic_results_count;
@@ -120,7 +120,7 @@ static void on_added(struct txn_call *call)
 
 static enum kafka_error check_partition(const struct request *request, struct txn_partition named)
 {
-    if (request->version < FIRST_VERSION_FOR_BROKERS &&
+    if (!request_is_between_brokers(request) &&
         (topic_name_is_internal(named.topic) ||
          !asker_may(&request->asker, ACL_WRITE, ACL_TOPIC, named.topic)))
         return KAFKA_TOPIC_AUTHORIZATION_FAILED;
@@ -194,7 +194,7 @@ static void start_addition(struct additions *all,
     } else if (in->verify_only) {
         verify_partitions(addition);
     } else {
-        if (request->version < FIRST_VERSION_FOR_BROKERS) {
+        if (!request_is_between_brokers(request)) {
             request->hurry = txns_give_up;
             request->hurry_arg = &addition->call;
         }
@@ -213,7 +213,7 @@ void handle_add_partitions_to_txn(UNUSED struct broker *broker, struct request *
         .topics = in.v3_and_below_topics,
         .topics_count = in.v3_and_below_topics_count,
     };
-    if (request->version < FIRST_VERSION_FOR_BROKERS) {
+    if (!request_is_between_brokers(request)) {
         in.transactions = &only;
         in.transactions_count = 1;
     }

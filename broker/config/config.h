@@ -54,7 +54,7 @@ struct broker_config {
     bool ssl_allow_dn_changes;
     bool ssl_allow_san_changes;
 
-    struct sasl_identity own_login; /* If the inter-broker listener uses SASL. It may change. */
+    struct sasl_identity own_login; /* If the inter-broker listener uses SASL. */
     int32_t connection_failed_authentication_delay_ms;
 
     bool uses_acls;          /* From authorizer.class.name. */

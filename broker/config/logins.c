@@ -173,7 +173,7 @@ void logins_free(struct logins *logins)
     free(logins);
 }
 
-struct logins *logins_new(const struct broker_config *config, struct problem *problem)
+static struct logins *logins_new(const struct broker_config *config, struct problem *problem)
 {
     struct logins *logins = NEW(struct logins);
     VEC_EACH (listener, &config->listeners) {
@@ -188,17 +188,6 @@ struct logins *logins_new(const struct broker_config *config, struct problem *pr
         }
     }
     return logins;
-}
-
-bool config_read_logins(struct broker_config *config, struct problem *problem)
-{
-    struct logins *logins = logins_new(config, problem);
-    if (!logins)
-        return false;
-    logins_free(config->state->logins);
-    config->state->logins = logins;
-    config->own_login = logins->own;
-    return true;
 }
 
 const struct listener_logins *config_logins(const struct broker_config *config,
@@ -235,5 +224,8 @@ bool config_load_logins(struct broker_config *config, const struct config_input 
 {
     if (!read_jaas_file(config->state, input, problem))
         return false;
-    return config_read_logins(config, problem);
+    struct logins *logins = config->state->logins = logins_new(config, problem);
+    if (logins)
+        config->own_login = logins->own;
+    return logins != NULL;
 }

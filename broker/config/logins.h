@@ -11,10 +11,6 @@ struct listener_logins {
     struct map plain_passwords; /* Of texts, by user. */
 };
 
-/* NULL for a listener without SASL. Void once the loop runs again. */
+/* NULL for a listener without SASL. */
 const struct listener_logins *config_logins(const struct broker_config *config,
                                             const struct listener_config *listener);
-
-/* Works all this and config->own_login out afresh, from the settings as they are now. A failure
- * changes nothing. */
-bool config_read_logins(struct broker_config *config, struct problem *problem);

@@ -38,14 +38,6 @@ void overrides_remove(struct overrides *overrides, struct slice name)
     VEC_REMOVE(&overrides->entries, (size_t)(entry - overrides->entries.items), 1);
 }
 
-struct overrides overrides_copy(const struct overrides *overrides)
-{
-    struct overrides copy = {0};
-    VEC_EACH (entry, &overrides->entries)
-        VEC_PUSH(&copy.entries, (struct override){xstrdup(entry->name), xstrdup(entry->value)});
-    return copy;
-}
-
 bool overrides_equal(const struct overrides *a, const struct overrides *b)
 {
     if (a->entries.count != b->entries.count)

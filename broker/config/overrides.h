@@ -20,7 +20,6 @@ const char *overrides_get(const struct overrides *overrides, const char *name);
 void overrides_set(struct overrides *overrides, struct slice name, struct slice value);
 void overrides_remove(struct overrides *overrides, struct slice name);
 
-struct overrides overrides_copy(const struct overrides *overrides);
 bool overrides_equal(const struct overrides *a, const struct overrides *b);
 
 /* Leaves it empty and usable. */

@@ -49,8 +49,6 @@ bool config_load_logins(struct broker_config *config, const struct config_input 
 bool config_read_zookeeper_login(struct broker_config *config, struct problem *problem);
 bool config_read_metrics_listener(struct broker_config *config, struct problem *problem);
 
-/* NULL with the problem if the settings give no workable logins. */
-struct logins *logins_new(const struct broker_config *config, struct problem *problem);
 /* Accepts NULL. */
 void logins_free(struct logins *logins);
 

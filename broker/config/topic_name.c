@@ -56,12 +56,3 @@ bool topic_names_collide(struct slice a, struct slice b)
     }
     return true;
 }
-
-struct topic_collision_key topic_name_collision_key(struct slice name)
-{
-    INVARIANT(name.len <= TOPIC_NAME_MAX_LEN);
-    struct topic_collision_key key = {0};
-    for (size_t i = 0; i < name.len; i++)
-        key.text[i] = unified(name.data[i]);
-    return key;
-}

@@ -18,9 +18,3 @@ bool topic_name_is_internal(struct slice name);
 /* Names that differ only in '.' and '_' collide, as metrics cannot tell them apart. */
 bool topic_name_may_collide(struct slice name);
 bool topic_names_collide(struct slice a, struct slice b);
-
-/* The same for all names that collide, as a map key. name must be valid. */
-struct topic_collision_key {
-    char text[TOPIC_NAME_MAX_LEN + 1];
-};
-struct topic_collision_key topic_name_collision_key(struct slice name);

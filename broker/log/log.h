@@ -13,6 +13,7 @@
 #include "wire/base/chain.h"
 #include "wire/batch.h"
 #include "wire/errors.h"
+#include "wire/readers.h"
 
 struct log;
 struct topic_config;
@@ -145,11 +146,7 @@ struct timestamp_hit {
     int32_t leader_epoch;
 };
 
-enum {
-    LOG_LARGEST_TIMESTAMP = -3
-};
-
-/* The first record at or after timestamp, or the first with the largest. */
+/* The first record at or after timestamp, or for LARGEST_TIMESTAMP the first with the largest. */
 typedef void log_timestamp_cb(void *arg, int err, struct timestamp_hit hit);
 void log_find_timestamp(struct log *log, int64_t timestamp, log_timestamp_cb *done, void *arg);
 

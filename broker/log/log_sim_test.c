@@ -328,7 +328,7 @@ UNIT_TEST(the_largest_timestamp_is_found_at_its_first_record)
 {
     struct rig *rig = rig_new(1, "");
     struct timestamp_hit hit;
-    ck_assert(rig_find_timestamp(rig, LOG_LARGEST_TIMESTAMP, &hit) == 0 && hit.offset == -1);
+    ck_assert(rig_find_timestamp(rig, LARGEST_TIMESTAMP, &hit) == 0 && hit.offset == -1);
     rig->topic.segment_bytes = 200;
     static const int64_t timestamps[] = {5, 9, 7, 9, 2};
     for (size_t i = 0; i < COUNT_OF(timestamps); i++) {
@@ -340,7 +340,7 @@ UNIT_TEST(the_largest_timestamp_is_found_at_its_first_record)
                          0);
     }
     rig_settle(rig);
-    ck_assert_int_eq(rig_find_timestamp(rig, LOG_LARGEST_TIMESTAMP, &hit), 0);
+    ck_assert_int_eq(rig_find_timestamp(rig, LARGEST_TIMESTAMP, &hit), 0);
     ck_assert(hit.offset == 3 && hit.timestamp == 9);
     int64_t bases[8];
     ck_assert_uint_eq(log_offsets_before(rig->log, -1, bases, 8), 4);

@@ -3,12 +3,8 @@
 
 #include "log/index.h"
 #include "log/internal.h"
+#include "wire/readers.h"
 #include "wire/record.h"
-
-enum {
-    EARLIEST_TIMESTAMP = -2,
-    LATEST_TIMESTAMP = -1
-};
 
 static const struct timestamp_hit no_hit = {-1, -1, -1};
 
@@ -165,7 +161,7 @@ void log_find_timestamp(struct log *log, int64_t timestamp, log_timestamp_cb *do
         .done = done,
         .arg = arg,
     };
-    if (timestamp == LOG_LARGEST_TIMESTAMP)
+    if (timestamp == LARGEST_TIMESTAMP)
         for (size_t i = log_segment_at(log, log->offsets.start); i < log->state.segments.count; i++)
             search->timestamp =
                 max_i64(search->timestamp, log->state.segments.items[i]->max_timestamp);

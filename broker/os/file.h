@@ -42,8 +42,6 @@ int64_t file_size(struct os *os, int fd);
 int file_sync(struct os *os, int fd);
 /* Starts writing a range out. Promises nothing. */
 int file_start_writeback(struct os *os, int fd, int64_t position, int64_t len);
-/* Returns once the range is in the page cache. */
-int file_warm(struct os *os, int fd, int64_t position, int64_t len);
 /* Drops the file's clean pages, so that the next read shows what the disk really holds. */
 int file_drop_cache(struct os *os, int fd);
 

@@ -28,8 +28,8 @@ int socket_listen(struct os *os, const char *host, int port, const struct socket
                   struct socket **listener);
 int socket_accept(struct socket *listener, struct socket **accepted);
 
-/* Resolves host afresh, on a worker, and tries its addresses in turn. The socket becomes writable
- * once connected, or broken. */
+/* Resolves host afresh, without blocking, and tries its addresses in turn. The socket becomes
+ * writable once connected, or broken. */
 struct socket *socket_connect(struct os *os, const char *host, int port);
 
 void socket_on_ready(struct socket *socket, socket_cb *ready, void *arg);

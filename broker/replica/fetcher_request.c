@@ -1,10 +1,6 @@
 #include "replica/fetcher_state.h"
 #include "replica/following.h"
-
-enum {
-    LATEST_TIMESTAMP = -1,
-    EARLIEST_TIMESTAMP = -2,
-};
+#include "wire/readers.h"
 
 struct partition *fetcher_member(const struct fetcher *fetcher, struct slice topic,
                                  struct partition_key key)

@@ -1,12 +1,7 @@
 /* What one fetch may see of one partition. State thread only. */
 #pragma once
 #include "replica/partition.h"
-
-enum {
-    CONSUMER_REPLICA_ID = -1,
-    /* A tool that reads any replica, to its end. */
-    DEBUGGING_REPLICA_ID = -2,
-};
+#include "wire/readers.h"
 
 enum {
     ISOLATION_READ_COMMITTED = 1

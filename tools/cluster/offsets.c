@@ -1,12 +1,10 @@
 #include "tools/cluster/offsets.h"
 
 #include "tools/cluster/brokers.h"
+#include "wire/readers.h"
 
 enum {
-    LIST_OFFSETS_VERSION = 5,
-    CONSUMER = -1,
-    LATEST = -1,
-    EARLIEST = -2,
+    LIST_OFFSETS_VERSION = 5
 };
 
 struct question {
@@ -42,10 +40,10 @@ static void ask(struct cli *cli, const struct question *question, int32_t broker
             asked.partitions[asked.partitions_count++] = (struct list_offsets_request_partition){
                 .partition_index = (int32_t)(partition - topic->partitions.items),
                 .current_leader_epoch = -1,
-                .timestamp = question->kind == LOG_START ? EARLIEST : LATEST};
+                .timestamp = question->kind == LOG_START ? EARLIEST_TIMESTAMP : LATEST_TIMESTAMP};
     }
     bool as_consumer = question->only_leaders && question->kind != LOG_END;
-    struct list_offsets_request request = {as_consumer ? CONSUMER : DEBUGGING_REPLICA,
+    struct list_offsets_request request = {as_consumer ? CONSUMER_REPLICA_ID : DEBUGGING_REPLICA_ID,
                                            .topics = &asked, .topics_count = 1};
     struct call call = {broker_id, API_LIST_OFFSETS, LIST_OFFSETS_VERSION, &request,
                         .arena = &arena};

@@ -19,8 +19,3 @@ int64_t *offsets_of_broker(struct cli *cli, const struct picture *picture,
 /* The same, from each partition's leader. */
 int64_t *offsets_of_leaders(struct cli *cli, const struct picture *picture,
                             const struct seen_topic *topic, enum offset_kind kind);
-
-/* What Kafka's own checking tools give as their replica id, to be served by a follower too. */
-enum {
-    DEBUGGING_REPLICA = -2
-};

@@ -7,6 +7,7 @@
 #include "tools/cluster/offsets.h"
 #include "tools/cluster/survey.h"
 #include "tools/commands.h"
+#include "wire/readers.h"
 
 enum {
     FETCH_VERSION = 11,
@@ -50,7 +51,7 @@ static bool fetch(struct check *check, struct cursor *cursor)
     struct fetch_request request;
     fetch_request_init(&request);
     arena_free(&cursor->arena);
-    request.replica_id = DEBUGGING_REPLICA;
+    request.replica_id = DEBUGGING_REPLICA_ID;
     WIRE_ARRAY(&cursor->arena, &request, topics, fetch_request_topic, 1)->topic =
         slice_from(check->topic->name);
     struct fetch_request_partition *asked =

@@ -16,7 +16,7 @@ struct renewal {
     bool allows_dn_changes;
     bool allows_san_changes;
     struct tls_contexts old;  /* Empty at the start. */
-    struct tls_digest digest; /* Of what was last tried, and afterwards of this try. */
+    struct tls_digest digest; /* Of what is in use, and afterwards of this try. */
 
     enum {
         RENEWAL_UNCHANGED,

@@ -98,20 +98,6 @@ int file_start_writeback(UNUSED struct os *os, int fd, int64_t position, int64_t
     return or_errno(sync_file_range(fd, position, len, SYNC_FILE_RANGE_WRITE));
 }
 
-/* Advice only starts the disk; reading is the one way to wait for it. */
-int file_warm(struct os *os, int fd, int64_t position, int64_t len)
-{
-    char scratch[64 * 1024];
-    while (len > 0) {
-        ssize_t count = file_read(os, fd, scratch, min_size((size_t)len, sizeof scratch), position);
-        if (count <= 0)
-            return (int)count;
-        position += count;
-        len -= count;
-    }
-    return 0;
-}
-
 int file_drop_cache(UNUSED struct os *os, int fd)
 {
     return -posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);

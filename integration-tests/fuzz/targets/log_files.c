@@ -54,7 +54,7 @@ static void read_log(struct rig *rig)
     if (rig->log)
         rig_find_timestamp(rig, sim_wall_ms(rig->sim), &hit);
     if (rig->log)
-        rig_find_timestamp(rig, LOG_LARGEST_TIMESTAMP, &hit);
+        rig_find_timestamp(rig, LARGEST_TIMESTAMP, &hit);
 }
 
 static void append(struct rig *rig)

@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
+#include "wire/readers.h"
+
 enum {
-    FETCH_WAIT_MS = 500,
-    LATEST_TIMESTAMP = -1
+    FETCH_WAIT_MS = 500
 };
 
 static void out_of_range(struct reader *reader)

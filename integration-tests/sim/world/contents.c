@@ -88,8 +88,7 @@ void contents_read(struct contents *contents, void *into, size_t len, int64_t po
     for (size_t i = slot_index(position); slot_start(i) < position + (int64_t)len; i++)
         if (is_cold(contents, i))
             contents_page(contents, slot_start(i));
-    if (into)
-        contents_peek(contents, into, len, position);
+    contents_peek(contents, into, len, position);
 }
 
 bool contents_are_cached(const struct contents *contents, size_t len, int64_t position)

@@ -40,7 +40,7 @@ enum loss {
     LOSS_KINDS
 };
 
-/* The range must lie within the file. With into NULL, it only warms the pages. */
+/* The range must lie within the file. */
 void contents_read(struct contents *contents, void *into, size_t len, int64_t position);
 /* Likewise, but leaves cold pages cold. */
 void contents_peek(const struct contents *contents, void *into, size_t len, int64_t position);

@@ -126,7 +126,7 @@ UNIT_TEST(a_cold_page_must_be_warmed)
     char bytes[4];
     disk_drop_caches(b.disk);
     ck_assert_int_eq(file_read_cached(b.os, fd, bytes, 4, 0), -EAGAIN);
-    ck_assert_int_eq(file_warm(b.os, fd, 0, 4), 0);
+    ck_assert_int_eq(file_read(b.os, fd, bytes, 4, 0), 4);
     ck_assert_int_eq(file_read_cached(b.os, fd, bytes, 4, 0), 4);
     sim_free(b.sim);
 }

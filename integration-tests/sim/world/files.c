@@ -204,11 +204,6 @@ ssize_t file_read_cached(struct os *os, int fd, void *into, size_t len, int64_t 
     return read_range(os, fd, into, len, position, true);
 }
 
-int file_warm(struct os *os, int fd, int64_t position, int64_t len)
-{
-    return (int)min_i64(read_range(os, fd, NULL, (size_t)len, position, false), 0);
-}
-
 int file_write(struct os *os, int fd, struct iovec *parts, size_t count, int64_t position)
 {
     if (is_down(os))
