@@ -17,6 +17,7 @@ from bench.speed import WORKLOADS, speed
 from bench.stage import Stage
 from bench.stock_clients import stock_clients
 from bench.storage import storage
+from bench.threads import threads
 from harness import kafka_home
 from harness.broker import BUILD
 
@@ -31,6 +32,7 @@ OURS_ALONE: dict[str, Scenario] = {
     "many-partitions": many_partitions,
     "storage": storage,
     "offsets": offsets,
+    "threads": threads,
     "growth": growth,
     "churn": churn,
 }
