@@ -42,6 +42,57 @@ SCENARIO(a_broker_ignores_orders_from_a_replaced_controller)
     HOLDS_FOR(1000, offsets_on(2).end == ledger_end(script.ledger));
 }
 
+/* Tells broker 1, with the controller's own epochs, to follow broker 2. */
+static enum kafka_error order_following(const char *name, struct uuid topic_id,
+                                        int32_t leader_epoch, struct ids replicas)
+{
+    struct leader_and_isr_request_partition partition = {.leader = 2, .leader_epoch = leader_epoch};
+    LEND_IDS(&partition, replicas, replicas);
+    LEND_IDS(&partition, isr, replicas);
+    struct leader_and_isr_request_topic topic = {.topic_name = slice_from(name),
+                                                 .topic_id = topic_id,
+                                                 .partition_states = &partition,
+                                                 .partition_states_count = 1};
+    struct leader_and_isr_request request = {.controller_id = 4,
+                                             .controller_epoch =
+                                                 (int32_t)script.cluster->books.controller_epoch,
+                                             .broker_epoch = node_registration(broker(1)),
+                                             .topic_states = &topic,
+                                             .topic_states_count = 1};
+    const struct leader_and_isr_response *response = call(1, API_LEADER_AND_ISR, &request);
+    ck_assert_int_eq(response->error_code, KAFKA_NONE);
+    return (enum kafka_error)response->topics[0].partition_errors[0].error_code;
+}
+
+SCENARIO(an_order_that_does_not_fit_its_partition_changes_nothing)
+{
+    begin(4, IDS(1, 2, 3), "");
+    struct uuid id = script.ledger->topic_id, other_id;
+    ck_assert(uuid_parse(SLICE("b3RoZXItdG9waWMtaWQtMQ"), &other_id));
+    int32_t epoch = script.ledger->state.leader_epoch;
+    ck_assert_int_eq(order_following(TOPIC, id, epoch - 1, IDS(1, 2)),
+                     KAFKA_STALE_CONTROLLER_EPOCH);
+    ck_assert_int_eq(order_following(TOPIC, id, epoch, IDS(1, 2)), KAFKA_STALE_CONTROLLER_EPOCH);
+    ck_assert_int_eq(order_following(TOPIC, id, epoch + 1, IDS(2, 3)),
+                     KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+    ck_assert_int_eq(order_following(TOPIC, other_id, epoch + 1, IDS(1, 2)),
+                     KAFKA_INCONSISTENT_TOPIC_ID);
+    ck_assert_int_eq(order_following("../" TOPIC, other_id, 0, IDS(1, 2)),
+                     KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+    ck_assert(is_leading(1));
+    expect_recovery();
+}
+
+SCENARIO(a_state_znode_that_has_vanished_is_not_begun_anew)
+{
+    begin(4, IDS(1, 2, 3), "");
+    const char *path = zk_state_path(&script.sim->arena, SLICE(TOPIC), 0);
+    zookeeper_remove(script.cluster->zookeeper, path);
+    node_kill(broker(1));
+    HOLDS_FOR(SESSION_MS, !zookeeper_find(script.cluster->zookeeper, path));
+    ck_assert(has_noted(4, "it has been deleted"));
+}
+
 SCENARIO(a_broker_that_was_away_when_a_topic_was_deleted_stops_listing_it)
 {
     begin(4, IDS(1, 2, 3), "");

@@ -90,18 +90,29 @@ static void set(int8_t type, const char *resource_name, const char *name, const 
     ck_assert_int_eq(response->responses[0].error_code, KAFKA_NONE);
 }
 
-SCENARIO(a_throttle_holds_back_a_move_but_no_write_until_it_is_lifted)
+static void throttle_a_move(const char *replicas_setting, const char *rate_setting)
 {
-    begin(4, IDS(1, 2, 3), "");
-    set(RESOURCE_TOPIC, TOPIC, "leader.replication.throttled.replicas", "*");
-    set(RESOURCE_BROKER, "1", "leader.replication.throttled.rate", "1");
+    begin(4, IDS(1, 2, 3), "replica.fetch.max.bytes=1\n");
+    set(RESOURCE_TOPIC, TOPIC, replicas_setting, "*");
+    set(RESOURCE_BROKER, "", rate_setting, "1");
     write_records(5);
 
     give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(1, 2, 4)));
     write_records(5);
     HOLDS_FOR(2 * LAG_MS, isr_is(IDS(1, 2, 3)));
 
-    set(RESOURCE_BROKER, "1", "leader.replication.throttled.rate", "1000000");
+    set(RESOURCE_BROKER, "", rate_setting, "1000000");
     AWAIT(isr_is(IDS(1, 2, 4)));
     expect_recovery();
+}
+
+SCENARIO(a_leaders_throttle_holds_back_a_move_but_no_write_until_it_is_lifted)
+{
+    throttle_a_move("leader.replication.throttled.replicas", "leader.replication.throttled.rate");
+}
+
+SCENARIO(a_followers_throttle_holds_back_a_move_but_no_write_until_it_is_lifted)
+{
+    throttle_a_move("follower.replication.throttled.replicas",
+                    "follower.replication.throttled.rate");
 }

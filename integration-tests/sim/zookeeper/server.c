@@ -198,6 +198,17 @@ static void serve_read(struct connection *connection, struct message *read)
     watches_add_for(&connection->watches, connection->host->sim, read);
 }
 
+static struct zk_result commit_if_allowed(struct connection *connection, struct transaction write)
+{
+    const char *forbidden = connection->zookeeper->forbidden;
+    for (size_t i = 0; forbidden && i < write.op_count; i++) {
+        if (write.ops[i].kind != ZK_CHECK &&
+            slice_starts_with(slice_from(write.ops[i].path), slice_from(forbidden)))
+            return (struct zk_result){.error = ZK_NO_AUTH, .failed_op = i};
+    }
+    return commit(connection->zookeeper, connection->host, write);
+}
+
 /* Returns whether to answer. */
 static bool serve_multi(struct connection *connection, struct message *multi)
 {
@@ -209,7 +220,7 @@ static bool serve_multi(struct connection *connection, struct message *multi)
     if (zookeeper->fate)
         fate = zookeeper->fate(zookeeper->fate_arg, connection->host, &write);
     if (fate != WRITE_LOST)
-        multi->result = commit(zookeeper, connection->host, write);
+        multi->result = commit_if_allowed(connection, write);
     if (fate != WRITE_ANSWERED) {
         sim_trace(zookeeper->host->sim, "FAULT", "a write by %s to ZooKeeper %s",
                   connection->host->name, fate == WRITE_LOST ? "is lost" : "goes unanswered");

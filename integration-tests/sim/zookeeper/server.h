@@ -22,6 +22,8 @@ struct zookeeper {
     /* Optional: decides on each write before it is applied. */
     enum write_fate (*fate)(void *arg, const struct host *writer, const struct transaction *write);
     void *fate_arg;
+    /* Optional: clients are denied any change to a path that begins so. */
+    const char *forbidden;
     /* Optional: sees each change as it is committed. */
     znode_change_cb *on_commit;
     void *on_commit_arg;
