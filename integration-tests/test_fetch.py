@@ -201,6 +201,18 @@ def test_a_session_refuses_a_wrong_epoch_and_can_be_closed(connection, topic):
     assert session.fetch(session_epoch=2).error == Error.FETCH_SESSION_ID_NOT_FOUND
 
 
+def test_a_follower_takes_the_last_session_from_a_consumer(new_cluster):
+    cluster = new_cluster(1, {"max.incremental.fetch.session.cache.slots": 1})
+    topics = wanted(cluster.create_topic("t"), {0: 0})
+
+    with cluster[1].connect() as connection:
+        consumers = Session(connection, topics)
+        followers = connection.call(apis.FETCH, 12, replica_id=2, topics=topics, session_epoch=0)
+
+        assert followers.session_id
+        assert consumers.fetch().error == Error.FETCH_SESSION_ID_NOT_FOUND
+
+
 def test_without_room_for_a_session_a_fetch_is_served_in_full(new_cluster):
     cluster = new_cluster(1, {"max.incremental.fetch.session.cache.slots": 0})
     topic = cluster.create_topic("t")

@@ -194,3 +194,8 @@ def test_pipelined_writes_keep_their_order(connection, topic):
     assert [connection.receive_partition().base_offset for _ in range(300)] == list(range(300))
     stored = decode_records(connection.fetch(topic).records)
     assert [(record.offset, int(record.value)) for record in stored] == [(n, n) for n in range(300)]
+
+
+@pytest.mark.parametrize("internal", ["__consumer_offsets", "__transaction_state"])
+def test_a_client_cannot_write_to_an_internal_topic(connection, internal):
+    assert connection.produce(internal, encode_batch([b"v"])).error == Error.INVALID_TOPIC_EXCEPTION
