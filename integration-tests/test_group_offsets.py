@@ -70,6 +70,23 @@ def test_a_commit_too_large_for_one_batch_changes_nothing(module_solo, new_topic
     assert group.offsets() == {}
 
 
+def test_long_metadata_and_an_unknown_generation_are_refused(module_solo, topic):
+    group = Group(module_solo, "refused")
+    stale = group.call(OFFSET_COMMIT, 3, generation=4, topics=commit_topics(topic, {0: 1}))
+
+    assert errors_of(stale) == {Error.ILLEGAL_GENERATION}
+    assert try_commit(group, topic, {0: 1}, "m" * 4097) == {Error.OFFSET_METADATA_TOO_LARGE}
+    assert group.offsets() == {}
+
+
+def test_a_group_with_a_member_is_not_deleted(module_solo, topic):
+    group = Group(module_solo, "busy")
+    group.commit(topic, {0: 1}, **group.join_alone())
+
+    assert delete(group) == Error.NON_EMPTY_GROUP
+    assert group.offsets() == {(topic, 0): 1}
+
+
 def test_a_group_too_large_for_one_batch_is_deleted_for_good(new_cluster):
     cluster = new_cluster(1, {**ONE_SHARD, "message.max.bytes": 1000})
     topic = cluster.create_topic("wide", partitions=40)

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Error, admin_apis, wait_until
 from harness.connection import framed
-from harness.records import encode_batch
+from harness.records import decode_batches, encode_batch
 from harness.transactions import (
     ADD_PARTITIONS_TO_TXN,
     DESCRIBE_TRANSACTIONS,
@@ -246,6 +246,26 @@ def test_a_new_coordinator_finishes_a_commit_and_carries_on_an_open_transaction(
     producer.send(safe, b"c")
     producer.finish(True)
     assert read_committed(cluster, safe) == [b"a", b"b", b"c"]
+
+
+def test_a_commit_completes_once_the_coordinators_log_has_enough_replicas_again(cluster):
+    cluster.create_topic(
+        TRANSACTION_TOPIC, assignment=[[1, 2]], settings={"min.insync.replicas": 2}
+    )
+    topic = cluster.create_topic("late", assignment=[[3]])
+    producer = TransactionalProducer(cluster)
+    producer.send(topic, b"a")
+    cluster[3].stop()
+    assert producer.end(True) == Error.NONE
+    cluster[2].stop()
+
+    cluster[3].start()
+    wait_until(lambda: len(decode_batches(cluster[3].log_bytes(topic))) == 2, "the marker")
+    wait_until(lambda: read_committed(cluster, topic) == [b"a"], "the commit to show")
+    assert producer.describe().state == "PrepareCommit"
+
+    cluster[2].start()
+    producer.wait_state("CompleteCommit")
 
 
 def test_a_deleted_topic_does_not_hold_up_its_transaction(module_solo, new_topic, producer):

@@ -174,6 +174,51 @@ UNIT_TEST(nobody_hears_of_an_assignment_before_it_is_stored)
     scene_end(&scene);
 }
 
+static int commit(struct scene *scene, const struct client *client)
+{
+    struct offset_commit_request in = {.generation_id_or_member_epoch = client->generation,
+                                       .member_id = client->id};
+    return rebalance_admit_commit(&scene->step, &in);
+}
+
+UNIT_TEST(only_a_member_of_the_settled_generation_may_commit)
+{
+    struct scene scene;
+    struct client a = {0}, b = {0};
+    begin_with_syncs(&scene, &a, &b);
+    ck_assert_int_eq(commit(&scene, &b), KAFKA_REBALANCE_IN_PROGRESS);
+    finish_store(&scene, scene.step.store, KAFKA_NONE);
+    ck_assert_int_eq(commit(&scene, &b), KAFKA_NONE);
+
+    b.generation--;
+    ck_assert_int_eq(commit(&scene, &b), KAFKA_ILLEGAL_GENERATION);
+    ck_assert_int_eq(commit(&scene, &(struct client){.generation = -1}), KAFKA_UNKNOWN_MEMBER_ID);
+    scene_end(&scene);
+}
+
+UNIT_TEST(a_follower_that_missed_its_answer_gets_it_again_without_a_rebalance)
+{
+    struct scene scene;
+    struct client a = {0}, b = {0};
+    begin_stable(&scene, &a, &b);
+    ck_assert_int_eq(join(&scene, &b), KAFKA_NONE);
+    ck_assert_int_eq(b.generation, a.generation);
+    ck_assert_int_eq(heartbeat(&scene, &a), KAFKA_NONE);
+    scene_end(&scene);
+}
+
+UNIT_TEST(static_members_that_never_join_again_empty_the_group_when_their_sessions_end)
+{
+    struct scene scene;
+    struct client a = {.instance_id = "a"}, b = {0};
+    begin_stable(&scene, &a, &b);
+    pass_time_with_heartbeats(&scene, SESSION_MS + 2 * REBALANCE_MS, &a);
+    ck_assert_int_eq(scene.roster.state, GROUP_PREPARING_REBALANCE);
+    pass_time(&scene, SESSION_MS);
+    ck_assert_int_eq(scene.roster.state, GROUP_EMPTY);
+    scene_end(&scene);
+}
+
 UNIT_TEST(a_failed_store_starts_another_rebalance)
 {
     struct scene scene;

@@ -83,6 +83,36 @@ UNIT_TEST(nothing_uncommitted_replaces_a_record)
     rig_free(rig);
 }
 
+UNIT_TEST(a_damaged_batch_stops_compaction_and_is_not_compacted_away)
+{
+    struct rig *rig = compacted_rig(1, "");
+    for (const char *key = "aba"; *key; key++)
+        rig_put(rig, (char[]){*key, 0}, "1");
+    rig_restart(rig);
+    int64_t size = rig_file(rig, 0, ".log")->contents.size;
+    flip_byte(rig_file(rig, 0, ".log"), size / 3 + BATCH_HEADER_BYTES);
+    compact(rig);
+
+    struct log_gap gap;
+    ck_assert(log_first_gap(rig->log, &gap) && gap.offset == 1 && gap.end_offset == 2);
+    ck_assert_int_eq(rig_file(rig, 0, ".log")->contents.size, size);
+    rig_free(rig);
+}
+
+UNIT_TEST(a_segment_of_several_steps_is_compacted_whole)
+{
+    struct rig *rig = compacted_rig(1, "");
+    const char *large = arena_printf(&rig->sim->arena, "%0600000d", 0).data;
+    for (const char *key = "abc"; *key; key++) {
+        rig_put(rig, (char[]){*key, 0}, "1");
+        rig_put(rig, "large", large);
+    }
+    rig_put(rig, "large", "no more");
+    compact(rig);
+    ck_assert_str_eq(rig_records(rig), "0:a=1 2:b=1 4:c=1 6:large=no more 7:end=");
+    rig_free(rig);
+}
+
 static struct batch three_records(struct rig *rig, const struct batch_header *like, const char *key)
 {
     struct batch_builder builder;

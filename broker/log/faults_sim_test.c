@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "log/log_testing.h"
+#include "log/segment.h"
 #include "os/file.h"
 
 enum {
@@ -127,6 +128,69 @@ UNIT_TEST(a_damaged_batch_is_never_served_and_can_be_restored)
         buf_free(&sound);
         rig_free(rig);
     }
+}
+
+UNIT_TEST(a_damaged_copy_does_not_fill_a_gap_and_retention_ends_it)
+{
+    struct rig *rig = filled_rig("");
+    struct buf copy = {0};
+    ck_assert_int_eq(rig_read_from(rig, 24, &copy), 0);
+    copy.data[100] = 'x';
+    rig_restart(rig);
+    flip_byte(rig_file(rig, 20, ".log"), 4 * BATCH_BYTES + 100);
+    ck_assert_int_eq(read_at(rig, 24), -EBADMSG);
+
+    ck_assert_int_eq(restore(rig, buf_slice(&copy), true), -EBADMSG);
+    ck_assert_int_eq(read_at(rig, 24), -EBADMSG);
+
+    log_advance_start(rig->log, 40);
+    ck_assert_ptr_null(store_next_damaged(rig->store, &(size_t){0}));
+    buf_free(&copy);
+    rig_free(rig);
+}
+
+static int64_t timestamp_at(struct rig *rig, int64_t offset)
+{
+    struct buf bytes = {0};
+    ck_assert_int_eq(rig_read_from(rig, offset, &bytes), 0);
+    int64_t timestamp = load_i64(bytes.data + BATCH_AT_MAX_TIMESTAMP);
+    buf_free(&bytes);
+    return timestamp;
+}
+
+UNIT_TEST(a_search_by_time_outlasts_a_wrong_index_and_never_passes_over_damage)
+{
+    struct rig *rig = filled_rig("");
+    int64_t timestamp = timestamp_at(rig, 27);
+    rig_restart(rig);
+    const char *path = "/a/t-0/00000000000000000020.timeindex";
+    const char *sound = rig_text(rig, path);
+    char *wrong = (char *)rig_text(rig, path);
+    size_t size = (size_t)disk_find(rig->disk, path)->contents.size;
+    for (size_t at = 0; at < size; at += TIME_ENTRY_BYTES)
+        store_i32(wrong + at + sizeof(int64_t), 10); /* All point past offset 27. */
+    rig_write_file(rig, path, (struct slice){wrong, size});
+
+    struct timestamp_hit hit;
+    ck_assert_int_eq(rig_find_timestamp(rig, timestamp, &hit), 0);
+    ck_assert_int_eq(hit.offset, 27);
+    rig_settle(rig);
+    ck_assert_mem_eq(rig_text(rig, path), sound, size);
+
+    flip_byte(rig_file(rig, 20, ".log"), 7 * BATCH_BYTES + 100);
+    ck_assert_int_eq(rig_find_timestamp(rig, timestamp, &hit), -EBADMSG);
+    rig_free(rig);
+}
+
+UNIT_TEST(a_file_in_the_way_of_a_new_log_fails_only_that_log)
+{
+    struct rig *rig = rig_new(1, "");
+    rig_write_file(rig, "/a/t-1", SLICE("someone's"));
+    ck_assert_ptr_null(rig_create(rig, "t", 1));
+    ck_assert_ptr_nonnull(rig_create(rig, "t", 2));
+    ck_assert_str_eq(rig_text(rig, "/a/t-1"), "someone's");
+    ck_assert_int_eq(rig->dirs_failed, 0);
+    rig_free(rig);
 }
 
 UNIT_TEST(a_gap_is_restored_piece_by_piece_through_a_power_cut_at_any_step)

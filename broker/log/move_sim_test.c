@@ -32,6 +32,23 @@ UNIT_TEST(a_start_without_one_of_the_directories_is_not_clean)
     rig_free(rig);
 }
 
+UNIT_TEST(a_directory_of_another_broker_or_cluster_stops_the_start)
+{
+    static const char *const cases[][2] = {
+        {"version=0\nbroker.id=2\ncluster.id=cluster\n", "belongs to broker 2"},
+        {"version=0\nbroker.id=1\ncluster.id=other\n", "belongs to cluster other"},
+        {"version=0\nbroker.id=one\n", "is not a number"},
+    };
+    struct rig *rig = rig_new(1, TWO_DIRS);
+    rig_stop(rig);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rig_write_file(rig, "/b/meta.properties", slice_from(cases[i][0]));
+        ck_assert(!rig_start(rig));
+        ck_assert_msg(strstr(rig->problem.text, cases[i][1]), "%s", rig->problem.text);
+    }
+    rig_free(rig);
+}
+
 UNIT_TEST(a_new_log_goes_to_the_emptiest_directory_or_the_one_asked_for)
 {
     struct rig *rig = rig_new(1, TWO_DIRS);
