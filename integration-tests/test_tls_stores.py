@@ -197,6 +197,13 @@ def test_a_setting_that_would_lock_somebody_out_is_refused(secured):
     assert shown(broker) == first
 
 
+def test_a_setting_for_a_listener_that_does_not_exist_is_refused(secured):
+    with secured[1].connect() as connection:
+        result = alter(connection, BROKER, 1, {"listener.name.typo.ssl.keystore.location": "a.pem"})
+    assert result.error == Error.INVALID_REQUEST
+    assert "would be ignored. Write it as listener.name.LISTENER.ssl.keystore" in result.message
+
+
 def test_names_may_change_where_that_is_allowed(new_cluster):
     settings = {"ssl.allow.dn.changes": True, "ssl.allow.san.changes": True}
     cluster = new_cluster(1, settings, start=False).secure().start()

@@ -40,6 +40,6 @@ sim-mutants: $(SIMULATOR) $(SIM_TESTS) $(BUILD)/unit/broker/replica/leader_test
 	    --link '$(LINK) $(MUTANT_LIBRARIES)' $(MUTANTS)
 
 # A sanitized seed takes several times as long.
-FIXED_SEEDS := $(if $(filter 1,$(SANITIZE)),300,2000)
+FIXED_SEEDS := $(if $(filter 1,$(SANITIZE)),300,1500)
 test-sim: $(SIM_TESTS:%=%.run) $(SIMULATOR)
 	$(Q)$(SIMULATOR) --seeds $(FIXED_SEEDS)

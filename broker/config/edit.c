@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "config/listener_settings.h"
 #include "config/stored_passwords.h"
 #include "config/table.h"
 #include "config/topic_settings.h"
@@ -131,13 +132,26 @@ static bool encrypt_passwords(const struct broker_config *config, struct config_
     return done;
 }
 
+/* A default of the cluster may be for a listener that only other brokers have. */
+static bool would_be_read(const struct broker_config *config, enum config_layer layer,
+                          struct slice name, struct problem *problem)
+{
+    char text[SETTING_NAME_LIMIT + 1];
+    (void)snprintf(text, sizeof text, "%.*s", SLICE_ARGS(name));
+    struct problem advice;
+    return layer == LAYER_CLUSTER || config_name_is_read(config, text, &advice) ||
+           problem_set(problem, "%s would be ignored. %s", text, advice.text);
+}
+
 enum kafka_error config_edit_layer(const struct broker_config *config, enum config_layer layer,
                                    struct config_edits edits, struct overrides *settings,
                                    struct problem *problem)
 {
     for (size_t i = 0; i < edits.count; i++) {
-        if (edits.items[i].operation != EDIT_DELETE &&
-            !config_dynamic_belongs(layer, edits.items[i].name, problem))
+        const struct config_edit *edit = &edits.items[i];
+        if (edit->operation != EDIT_DELETE &&
+            !(config_dynamic_belongs(layer, edit->name, problem) &&
+              would_be_read(config, layer, edit->name, problem)))
             return KAFKA_INVALID_REQUEST;
     }
     enum kafka_error error = apply(SCOPE_BROKER, edits, settings, problem);

@@ -71,20 +71,28 @@ static bool is_looked_up(const struct broker_config *config, const char *name, c
     return false;
 }
 
+bool config_name_is_read(const struct broker_config *config, const char *name,
+                         struct problem *problem)
+{
+    const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(name));
+    if (!setting || strcmp(name, setting->name) == 0 || is_looked_up(config, name, setting->name))
+        return true;
+    return problem_set(problem,
+                       "Write it as " LISTENER_PREFIX
+                       "LISTENER.%s%s, in lower case and with one of the listeners.",
+                       is_per_mechanism(setting->name) ? "MECHANISM." : "", setting->name);
+}
+
 void config_remark_on_unknown_listeners(struct broker_config *config)
 {
     struct config_state *state = config->state;
     VEC_EACH (entry, &state->layers[LAYER_STATIC].entries) {
-        const struct setting *setting = setting_find(SCOPE_BROKER, slice_from(entry->name));
-        if (strcmp(entry->name, setting->name) == 0 ||
-            is_looked_up(config, entry->name, setting->name))
+        struct problem advice;
+        if (config_name_is_read(config, entry->name, &advice))
             continue;
         struct slice text =
-            arena_printf(&state->arena,
-                         "%s: %s is ignored. Write it as " LISTENER_PREFIX
-                         "LISTENER.%s%s, in lower case and with one of the listeners.",
-                         overrides_get(&state->origins, entry->name), entry->name,
-                         is_per_mechanism(setting->name) ? "MECHANISM." : "", setting->name);
+            arena_printf(&state->arena, "%s: %s is ignored. %s",
+                         overrides_get(&state->origins, entry->name), entry->name, advice.text);
         VEC_PUSH(&state->remarks, (struct remark){NOTE_WARN, text.data});
     }
 }

@@ -12,3 +12,7 @@ const char *config_listener_text(const struct broker_config *config,
 const char *config_listener_own_text(const struct broker_config *config,
                                      const struct listener_config *listener, const char *mechanism,
                                      const char *key);
+
+/* False, with advice, for a listener's setting under a name that no listener looks for. */
+bool config_name_is_read(const struct broker_config *config, const char *name,
+                         struct problem *problem);
