@@ -117,8 +117,10 @@ class Znodes:
     """Reads below a chroot, retrying across outages. `client` is kazoo's, for anything else."""
 
     def __init__(self, address: str, chroot: str = "") -> None:
+        # A server that is starting may never answer a connection that it has accepted. Kazoo waits
+        # for the session's timeout divided by the number of hosts, so each is named many times.
         self.client = KazooClient(
-            hosts=address + chroot,
+            hosts=",".join([address] * 6) + chroot,
             timeout=30,
             connection_retry=KazooRetry(max_tries=-1, delay=0.05, max_delay=0.2, max_jitter=0.1),
             command_retry=KazooRetry(max_tries=-1, max_delay=0.2, deadline=TIMEOUT_S),
