@@ -160,13 +160,21 @@ struct throttle *request_throttle(const struct request *request)
     return request->client ? request->client->throttle : NULL;
 }
 
+/* Kafka's controller goes by its broker's id alone. */
+static bool is_brokers_client_id(struct slice id)
+{
+    int64_t number;
+    return slice_starts_with(id, SLICE("broker-")) || slice_starts_with(id, SLICE("controller-")) ||
+           slice_to_i64(id, &number);
+}
+
 bool request_is_superseded(struct request *request)
 {
     struct map *all = &request->broker->dispatcher->newest_connections;
     struct slice id = request->client_id;
     struct newest_connection *newest = map_get(all, id);
     if (!newest) {
-        if (!slice_starts_with(id, SLICE("broker-")) || all->count == REMEMBERED_BROKER_LIMIT)
+        if (!is_brokers_client_id(id) || all->count == REMEMBERED_BROKER_LIMIT)
             return false;
         newest = xcalloc(1, sizeof *newest + id.len);
         memcpy(newest->client_id, id.data, id.len);

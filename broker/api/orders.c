@@ -38,8 +38,19 @@ static enum kafka_error check_epochs(struct request *request, int64_t broker_epo
     return KAFKA_NONE;
 }
 
+/* Its retry may have been obeyed already, with newer states under the same epochs. */
+static bool drop_if_given_up(struct request *request)
+{
+    bool is_given_up = request_is_superseded(request);
+    if (is_given_up)
+        request_disconnect(request, "the controller has since given orders on a newer connection");
+    return is_given_up;
+}
+
 void handle_update_metadata(struct broker *broker, struct request *request)
 {
+    if (drop_if_given_up(request))
+        return;
     const struct update_metadata_request *in = request->body;
     struct update_metadata_response *out = request->response;
     out->error_code =
@@ -120,6 +131,8 @@ static void list_leaders(struct request *request, struct order_batch *batch)
 
 void handle_leader_and_isr(struct broker *broker, struct request *request)
 {
+    if (drop_if_given_up(request))
+        return;
     const struct leader_and_isr_request *in = request->body;
     struct leader_and_isr_response *out = request->response;
     out->error_code =
@@ -167,6 +180,8 @@ static void reply_to_stop_replica(struct order_batch *batch)
 
 void handle_stop_replica(struct broker *broker, struct request *request)
 {
+    if (drop_if_given_up(request))
+        return;
     const struct stop_replica_request *in = request->body;
     struct stop_replica_response *out = request->response;
     out->error_code =

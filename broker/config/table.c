@@ -60,7 +60,7 @@ const struct setting *setting_find(enum setting_scope scope, struct slice name)
     for (size_t i = 0; (section = setting_section_at(i)); i++) {
         for (size_t row = 0; row < section->count; row++) {
             const char *known = setting_name_in(&section->rows[row], scope);
-            if (known && slice_is(name, known))
+            if (known && name.len && *known == *name.data && slice_is(name, known))
                 return &section->rows[row];
         }
     }
