@@ -8,7 +8,7 @@ FROM debian:bookworm-slim AS zookeeper
 RUN mkdir -p /usr/share/man/man1 \
  && apt-get update \
  && apt-get install --yes --no-install-recommends default-jre-headless libzookeeper-java \
- && rm -rf /var/lib/apt/lists/*
+ && apt-get clean && rm -rf /var/lib/apt/lists/*
 # A container that comes back has a new address, so Java must not remember the old one, or none.
 RUN printf 'networkaddress.cache.ttl=0\nnetworkaddress.cache.negative.ttl=0\n' \
     >>"$(find /etc -name java.security)" \
@@ -29,7 +29,7 @@ CMD echo "${ZOO_MY_ID:?must be the number of a server in zoo.cfg}" >/var/lib/zoo
 FROM debian:bookworm-slim AS kcat
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends kcat \
- && rm -rf /var/lib/apt/lists/*
+ && apt-get clean && rm -rf /var/lib/apt/lists/*
 USER nobody
 ENTRYPOINT ["kcat"]
 
@@ -45,7 +45,7 @@ RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
     libisal2 libjansson4 liblz4-1 libmicrohttpd12 libpcre2-8-0 libsnappy1v5 libssl3 libzookeeper-st2 libzstd1 \
     zlib1g \
- && rm -rf /var/lib/apt/lists/*
+ && apt-get clean && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group odradek \
  && install -d -o odradek -g odradek /var/lib/odradek /var/lib/kafka /var/lib/kafka/data \
     /bitnami /bitnami/kafka /bitnami/kafka/data \

@@ -162,6 +162,24 @@ def test_a_replica_is_started_listed_and_deleted(module_solo, connection, versio
     assert not broker.partition_dir(name).exists()
 
 
+@pytest.mark.parametrize("controller", ["controller-9", "9"])
+@pytest.mark.parametrize("api", [UPDATE_METADATA, LEADER_AND_ISR, STOP_REPLICA])
+def test_an_order_on_a_connection_that_the_controller_gave_up_is_dropped(
+    module_solo, api, controller
+):
+    broker = module_solo[1]
+    address = {"host": broker.host, "port": broker.port}
+    with broker.connect() as given_up, broker.connect() as newer:
+        given_up.client_id = newer.client_id = controller
+        brokers = [{**address, "endpoints": [address]}]
+        assert newer.call(UPDATE_METADATA, 4, brokers=brokers).error == Error.NONE
+
+        given_up.send(api, 4)
+
+        assert given_up.closed_by_broker()
+    assert broker.known_brokers() == {1}
+
+
 def test_the_first_controlled_shutdown_has_no_client_id_in_its_header(connection):
     key, version, correlation_id, stranger = 7, 0, 42, 9
     connection.socket.sendall(framed(struct.pack(">hhii", key, version, correlation_id, stranger)))
