@@ -194,3 +194,10 @@ void nemesis_heal(struct nemesis *nemesis)
         if (!node->process)
             nemesis_restart_in(nemesis, node, sim_between(nemesis->sim, 0, 100));
 }
+
+void nemesis_leave(struct nemesis *nemesis)
+{
+    nemesis->cluster->on_down = NULL;
+    NODES_EACH (node, nemesis->cluster)
+        timer_stop(&nemesis->restarts[node->id]);
+}

@@ -47,6 +47,8 @@ struct fault {
 void nemesis_start(struct nemesis *nemesis, int64_t first_fault_ms);
 /* Ends every fault and starts every broker that is down. */
 void nemesis_heal(struct nemesis *nemesis);
+/* After that: restarts no broker any more, not even one whose restart is planned. */
+void nemesis_leave(struct nemesis *nemesis);
 
 /* For the faults. */
 

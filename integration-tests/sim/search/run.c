@@ -268,7 +268,7 @@ static void demand_recovery(struct run *run)
     transfers_check(&run->transfers, cluster);
     if (sim_chance(run->sim, 90))
         return;
-    cluster->on_down = NULL;
+    nemesis_leave(&run->nemesis);
     NODES_EACH (node, cluster)
         node_stop(node);
     health_await(cluster, health_of_shutdown);
