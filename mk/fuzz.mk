@@ -1,4 +1,4 @@
-# libFuzzer targets, under ASan and UBSan; docs/security.md describes them.
+# libFuzzer targets, under ASan and UBSan; docs/fuzzing.md describes them.
 FUZZ_DIR := integration-tests/fuzz
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_TARGETS := $(basename $(notdir $(wildcard $(FUZZ_DIR)/targets/*.c)))

@@ -25,7 +25,7 @@ DIFFERENCES = [
         "AlterClientQuotas",
         r"v\d not enforced: ",
         "A quota of 0, on an address or on mutations is INVALID_REQUEST",
-        "It would not be [enforced](security.md#quotas)",
+        "It would not be [enforced](quotas.md)",
     ),
     Difference(
         "AlterUserScramCredentials",
