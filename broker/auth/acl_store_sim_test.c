@@ -1,9 +1,8 @@
 #include "auth/acl_store.h"
 
 #include "auth/acl_writer.h"
-#include "integration-tests/sim/zookeeper/server.h"
 #include "wire/base/unit_testing.h"
-#include "zk/owner.h"
+#include "zk/client_testing.h"
 
 #define NODE "/kafka-acl/Topic/orders"
 #define NOTIFICATION "/kafka-acl-changes/acl_changes_0000000000"
@@ -12,19 +11,11 @@
     "\"operation\":\"Read\",\"host\":\"*\"}]}"
 #define ORDERS ((struct acl_pattern){ACL_TOPIC, ACL_LITERAL, SLICE("orders")})
 
-enum {
-    MINUTE_MS = 60 * 1000
-};
-
 struct stage {
-    struct sim *sim;
-    struct zookeeper *zookeeper;
-    struct process *process;
-    struct zk_client *zk;
+    struct zk_rig rig;
     struct acl_store *store;
     struct acl_writer *writer;
     bool loaded;
-    bool closed;
 
     /* Of the latest edit. */
     struct acl_edit edit;
@@ -34,35 +25,22 @@ struct stage {
     size_t removed;
 };
 
-static void raise_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 static void begin(struct stage *stage)
 {
-    *stage = (struct stage){.sim = sim_new(1)};
-    stage->zookeeper = zookeeper_new(stage->sim);
-    stage->process = process_start(sim_add_host(stage->sim, "broker"));
-    struct os *os = process_enter(stage->process);
-    stage->zk = zk_client_new(
-        os, &(struct zk_client_options){"zookeeper:2181", "", .timeout_ms = MINUTE_MS});
-    stage->store = acl_store_start(os, stage->zk, raise_flag, &stage->loaded);
-    stage->writer = acl_writer_new(stage->zk, stage->store);
-    SIM_AWAIT(stage->sim, MINUTE_MS, stage->loaded);
+    *stage = (struct stage){0};
+    struct os *os = zk_rig_open(&stage->rig);
+    stage->store = acl_store_start(os, stage->rig.client, raise_flag, &stage->loaded);
+    stage->writer = acl_writer_new(stage->rig.client, stage->store);
+    SIM_AWAIT(stage->rig.sim, MINUTE_MS, stage->loaded);
 }
 
 static void end(struct stage *stage)
 {
-    process_enter(stage->process);
+    process_enter(stage->rig.process);
     acl_writer_free(stage->writer);
     acl_store_stop(stage->store);
     acl_store_free(stage->store);
-    zk_client_close(stage->zk, raise_flag, &stage->closed);
-    SIM_AWAIT(stage->sim, MINUTE_MS, stage->closed);
-    process_exit(stage->process);
-    zookeeper_free(stage->zookeeper);
-    sim_free(stage->sim);
+    zk_rig_close(&stage->rig);
 }
 
 static bool ann_may_read(const struct stage *stage)
@@ -88,7 +66,7 @@ static void start_edit(struct stage *stage, struct acl_edit edit)
     stage->edit.pattern = ORDERS;
     stage->edit.done = on_edited;
     stage->edited = false;
-    process_enter(stage->process);
+    process_enter(stage->rig.process);
     acl_write(stage->writer, &stage->edit);
 }
 
@@ -100,7 +78,7 @@ static void start_allowing_ann(struct stage *stage)
 
 static enum kafka_error outcome(struct stage *stage)
 {
-    SIM_AWAIT(stage->sim, MINUTE_MS, stage->edited);
+    SIM_AWAIT(stage->rig.sim, MINUTE_MS, stage->edited);
     return stage->error;
 }
 
@@ -126,9 +104,9 @@ UNIT_TEST(a_notification_that_names_nothing_makes_it_read_every_acl_again)
 {
     struct stage stage;
     begin(&stage);
-    zookeeper_put(stage.zookeeper, NODE, ANN_MAY_READ);
-    zookeeper_put(stage.zookeeper, NOTIFICATION, "nonsense");
-    SIM_AWAIT(stage.sim, MINUTE_MS, ann_may_read(&stage));
+    zookeeper_put(stage.rig.zookeeper, NODE, ANN_MAY_READ);
+    zookeeper_put(stage.rig.zookeeper, NOTIFICATION, "nonsense");
+    SIM_AWAIT(stage.rig.sim, MINUTE_MS, ann_may_read(&stage));
     end(&stage);
 }
 
@@ -138,15 +116,15 @@ UNIT_TEST(without_zookeeper_the_last_acls_hold_and_none_can_be_changed)
     begin(&stage);
     start_allowing_ann(&stage);
     ck_assert_int_eq(outcome(&stage), KAFKA_NONE);
-    zookeeper_stop(stage.zookeeper);
-    SIM_AWAIT(stage.sim, MINUTE_MS, !zk_is_connected(stage.zk));
+    zookeeper_stop(stage.rig.zookeeper);
+    SIM_AWAIT(stage.rig.sim, MINUTE_MS, !zk_is_connected(stage.rig.client));
 
     start_edit(&stage, (struct acl_edit){.removes = removes_all});
     ck_assert_int_eq(outcome(&stage), KAFKA_REQUEST_TIMED_OUT);
     bool was_current = true;
     acl_store_catch_up(stage.store, note_currency, &was_current);
     ck_assert(!was_current && ann_may_read(&stage));
-    zookeeper_start(stage.zookeeper);
+    zookeeper_start(stage.rig.zookeeper);
     end(&stage);
 }
 
@@ -157,12 +135,12 @@ UNIT_TEST(a_removal_whose_answer_is_lost_still_tells_what_it_removed)
     start_allowing_ann(&stage);
     ck_assert_int_eq(outcome(&stage), KAFKA_NONE);
 
-    stage.zookeeper->fate = leave_one_unanswered;
-    stage.zookeeper->fate_arg = stage.zookeeper;
+    stage.rig.zookeeper->fate = leave_one_unanswered;
+    stage.rig.zookeeper->fate_arg = stage.rig.zookeeper;
     start_edit(&stage, (struct acl_edit){.removes = removes_all});
     ck_assert_int_eq(outcome(&stage), KAFKA_NONE);
-    ck_assert(!stage.zookeeper->fate && stage.removed == 1 && !ann_may_read(&stage));
-    ck_assert_ptr_null(zookeeper_find(stage.zookeeper, NODE));
+    ck_assert(!stage.rig.zookeeper->fate && stage.removed == 1 && !ann_may_read(&stage));
+    ck_assert_ptr_null(zookeeper_find(stage.rig.zookeeper, NODE));
     end(&stage);
 }
 
@@ -170,11 +148,11 @@ UNIT_TEST(a_znode_that_cannot_be_read_is_not_overwritten)
 {
     struct stage stage;
     begin(&stage);
-    zookeeper_put(stage.zookeeper, NODE, "{\"acls\":");
+    zookeeper_put(stage.rig.zookeeper, NODE, "{\"acls\":");
     start_allowing_ann(&stage);
     ck_assert_int_eq(outcome(&stage), KAFKA_UNKNOWN_SERVER_ERROR);
     ck_assert(!ann_may_read(&stage));
-    ck_assert_ptr_null(zookeeper_find(stage.zookeeper, NOTIFICATION));
+    ck_assert_ptr_null(zookeeper_find(stage.rig.zookeeper, NOTIFICATION));
     end(&stage);
 }
 
@@ -182,10 +160,10 @@ UNIT_TEST(an_edit_makes_a_deleted_parent_again)
 {
     struct stage stage;
     begin(&stage);
-    zookeeper_remove(stage.zookeeper, "/kafka-acl/Topic");
+    zookeeper_remove(stage.rig.zookeeper, "/kafka-acl/Topic");
     start_allowing_ann(&stage);
     ck_assert_int_eq(outcome(&stage), KAFKA_NONE);
-    ck_assert_ptr_nonnull(zookeeper_find(stage.zookeeper, NODE));
+    ck_assert_ptr_nonnull(zookeeper_find(stage.rig.zookeeper, NODE));
     end(&stage);
 }
 
