@@ -48,7 +48,11 @@ static void remove_topic(struct metadata *metadata, struct topic_metadata *topic
 
 void metadata_forget_topic(struct metadata *metadata, struct slice name)
 {
-    remove_topic(metadata, map_get(&metadata->topics, name));
+    struct topic_metadata *topic = map_get(&metadata->topics, name);
+    LIST_EACH (observer, &metadata->observers, struct metadata_observer, link)
+        if (observer->on_topic_vanished)
+            observer->on_topic_vanished(observer->arg, topic);
+    remove_topic(metadata, topic);
 }
 
 void metadata_destroy(struct metadata *metadata)
@@ -147,7 +151,7 @@ static void update_topic(struct metadata *metadata, const struct update_metadata
     /* The earlier topic of that name may have had more partitions. */
     if (topic && !uuid_is_zero(topic->id) && !uuid_is_zero(in->topic_id) &&
         !uuid_equal(topic->id, in->topic_id)) {
-        remove_topic(metadata, topic);
+        metadata_forget_topic(metadata, in->topic_name);
         topic = NULL;
     }
     if (!topic) {

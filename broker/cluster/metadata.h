@@ -46,11 +46,13 @@ struct topic_metadata {
     int32_t known_partitions;
 };
 
-/* Any callback may be NULL. They run once the whole update has been applied. */
+/* Any callback may be NULL. All but the last run once the whole update has been applied. */
 struct metadata_observer {
     void (*on_update)(void *arg);
     void (*on_partition_changed)(void *arg, struct slice topic, int32_t partition);
     void (*on_partition_deleted)(void *arg, struct slice topic, int32_t partition);
+    /* The topic is about to be dropped, though its deletion was never announced. */
+    void (*on_topic_vanished)(void *arg, const struct topic_metadata *topic);
     void *arg;
     struct list link;
 };
@@ -71,7 +73,7 @@ void metadata_destroy(struct metadata *metadata);
 /* Takes a request of any version whose epochs were checked. */
 void metadata_update(struct metadata *metadata, const struct update_metadata_request *update);
 
-/* Drops a known topic, and tells no observer. */
+/* Drops a known topic whose deletion was never announced. */
 void metadata_forget_topic(struct metadata *metadata, struct slice name);
 
 /* list_remove() of its link ends it. */

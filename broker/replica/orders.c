@@ -90,17 +90,26 @@ static struct partition *prepare_partition(struct orders *orders, struct order *
     return NULL;
 }
 
+/* A role from an earlier registration may be in a topic that was deleted meanwhile. */
+static bool has_current_role(const struct partition *partition)
+{
+    return partition->role != ROLE_NONE &&
+           partition->lapses_when_ordered == partition->replicas->lapses;
+}
+
 /* A replica that moved away while its broker was out of reach outlives even its topic. */
 static void make_way(struct orders *orders, struct order *order, struct partition *partition,
                      struct log *log)
 {
     struct replicas *replicas = orders->replicas;
-    if (partition && partition->role != ROLE_NONE) {
+    if (partition && has_current_role(partition)) {
         finish(order, KAFKA_INCONSISTENT_TOPIC_ID);
         return;
     }
     if (partition && await_truncation(orders, partition))
         return;
+    if (partition)
+        partition_drop_role(partition);
     note_warn(replicas->os,
               "%s-%d: the controller knows the topic as %s, but the log here belongs to %s, an "
               "earlier topic of that name. Its folder is renamed to end in -stray; remove it once "

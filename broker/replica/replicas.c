@@ -65,6 +65,18 @@ static void on_partition_deleted(void *arg, struct slice topic, int32_t index)
     replicas_forget_if_deleted(arg, topic);
 }
 
+/* Its logs stay, but must not serve a new topic of that name. */
+static void on_topic_vanished(void *arg, const struct topic_metadata *topic)
+{
+    struct replicas *replicas = arg;
+    struct hosted_topic *hosted = map_get(&replicas->topics, slice_from(topic->name));
+    if (!hosted)
+        return;
+    MAP_EACH (partition, &hosted->partitions, struct partition)
+        if (uuid_equal(partition->key.topic_id, topic->id))
+            partition_drop_role(partition);
+}
+
 void replicas_forget_if_deleted(struct replicas *replicas, struct slice topic)
 {
     if (!metadata_topic(replicas->parts.metadata, topic) && !map_get(&replicas->topics, topic))
@@ -92,6 +104,7 @@ struct replicas *replicas_new(const struct replicas_parts *parts)
         (struct metadata_observer){.on_update = on_metadata,
                                    .on_partition_changed = on_partition_changed,
                                    .on_partition_deleted = on_partition_deleted,
+                                   .on_topic_vanished = on_topic_vanished,
                                    .arg = replicas};
     metadata_observe(parts->metadata, &replicas->metadata_observer);
     replicas->config_observer =

@@ -1,5 +1,4 @@
 /* Orders and writes that come too late. Broker 4 is the controller at first. */
-#include "broker.h"
 #include "integration-tests/sim/clients/writer.h"
 #include "integration-tests/sim/scenarios/script.h"
 #include "zk/paths.h"
@@ -42,28 +41,6 @@ SCENARIO(a_broker_ignores_orders_from_a_replaced_controller)
     HOLDS_FOR(1000, offsets_on(2).end == ledger_end(script.ledger));
 }
 
-/* Tells broker 1, with the controller's own epochs, to follow broker 2. */
-static enum kafka_error order_following(const char *name, struct uuid topic_id,
-                                        int32_t leader_epoch, struct ids replicas)
-{
-    struct leader_and_isr_request_partition partition = {.leader = 2, .leader_epoch = leader_epoch};
-    LEND_IDS(&partition, replicas, replicas);
-    LEND_IDS(&partition, isr, replicas);
-    struct leader_and_isr_request_topic topic = {.topic_name = slice_from(name),
-                                                 .topic_id = topic_id,
-                                                 .partition_states = &partition,
-                                                 .partition_states_count = 1};
-    struct leader_and_isr_request request = {.controller_id = 4,
-                                             .controller_epoch =
-                                                 (int32_t)script.cluster->books.controller_epoch,
-                                             .broker_epoch = node_registration(broker(1)),
-                                             .topic_states = &topic,
-                                             .topic_states_count = 1};
-    const struct leader_and_isr_response *response = call(1, API_LEADER_AND_ISR, &request);
-    ck_assert_int_eq(response->error_code, KAFKA_NONE);
-    return (enum kafka_error)response->topics[0].partition_errors[0].error_code;
-}
-
 SCENARIO(an_order_that_does_not_fit_its_partition_changes_nothing)
 {
     begin(4, IDS(1, 2, 3), "");
@@ -91,24 +68,6 @@ SCENARIO(a_state_znode_that_has_vanished_is_not_begun_anew)
     node_kill(broker(1));
     HOLDS_FOR(SESSION_MS, !zookeeper_find(script.cluster->zookeeper, path));
     ck_assert(has_noted(4, "it has been deleted"));
-}
-
-SCENARIO(a_broker_that_was_away_when_a_topic_was_deleted_stops_listing_it)
-{
-    begin(4, IDS(1, 2, 3), "");
-    struct topic_plan plan = {"brief", .replicas = IDS(4)};
-    give_order(order_create_topic(&script.sim->arena, &plan));
-    const struct metadata *metadata = &broker(3)->broker->metadata;
-    AWAIT(metadata_topic(metadata, SLICE("brief")));
-    ledger_find(script.cluster, SLICE("brief"), 0)->topic->transient = true;
-    process_pause(broker(3)->process);
-    AWAIT(node_registration(broker(3)) < 0);
-    give_order(order_delete_topic(&script.sim->arena, "brief"));
-
-    process_resume(broker(3)->process);
-    AWAIT(!metadata_topic(metadata, SLICE("brief")));
-    ck_assert_ptr_nonnull(metadata_topic(metadata, SLICE(TOPIC)));
-    expect_recovery();
 }
 
 /* Leaves 2 leading, with the preferred 1 in the ISR. */
@@ -149,100 +108,6 @@ SCENARIO(a_write_that_a_controller_sent_before_it_was_replaced_is_refused)
     network_heal(script.sim->network);
     HOLDS_FOR(SESSION_MS, leader() == 2);
     expect_recovery();
-}
-
-/* The controller dies before broker 1 has the order to delete its replica. */
-static void move_away_from_1_unannounced(void)
-{
-    begin(4, IDS(1, 2, 3), "");
-    network_route(broker(4)->host, broker(1)->host)->cut = true;
-    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(2, 3)));
-    AWAIT(ids_equal(script.ledger->assignment.replicas, IDS(2, 3)));
-    network_forget(broker(4)->host);
-    node_kill(broker(4));
-    expect_recovery();
-}
-
-SCENARIO(a_leader_that_missed_its_removal_gives_up_its_role)
-{
-    move_away_from_1_unannounced();
-    ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NOT_LEADER_OR_FOLLOWER);
-}
-
-static void delete_topic(void)
-{
-    script.ledger->topic->transient = true;
-    while (!script.ledger->deleted)
-        give_order(order_delete_topic(&script.sim->arena, TOPIC));
-    script.ledger->topic->transient = false;
-}
-
-SCENARIO(a_deletion_that_its_own_retry_overtook_spares_a_new_topic_of_that_name)
-{
-    begin(4, IDS(1, 2, 3), "controller.socket.timeout.ms=1000\n");
-    struct hold *deletion = hold((struct hold){API_STOP_REPLICA, .to = broker(1), .once = true});
-    delete_topic();
-    create_topic(IDS(1, 2, 3));
-    write_records(2);
-    ck_assert_uint_eq(deletion->caught.count, 1);
-    hold_release(deletion);
-    HOLDS_FOR(1000, is_leading(1));
-    expect_recovery();
-}
-
-SCENARIO(a_log_left_over_from_a_deleted_topic_is_set_aside_for_its_successor)
-{
-    begin(4, IDS(1, 2, 3), "");
-    stop(1);
-    give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(2, 3)));
-    stop(4);
-    expect_recovery();
-    delete_topic();
-    ck_assert_ptr_nonnull(segments_folder(broker(1), script.ledger));
-    create_topic(IDS(1, 2, 3));
-    expect_recovery();
-
-    const struct inode *data = disk_find(broker(1)->host->disk, NODE_DATA_DIR);
-    int kept = 0;
-    VEC_EACH (entry, &data->entries)
-        kept += strstr(entry->name, "-stray") != NULL;
-    ck_assert_int_eq(kept, 1);
-}
-
-/* Only its second partition is on broker 1, and it takes no record. */
-static void create_topic_for_tiny_records(void)
-{
-    struct create_topics_request_assignment assignments[] = {
-        {.partition_index = 0, .broker_ids = (int32_t[]){2, 3}, .broker_ids_count = 2},
-        {.partition_index = 1, .broker_ids = (int32_t[]){1, 2}, .broker_ids_count = 2},
-    };
-    struct create_topics_request_config limit = {.name = SLICE("max.message.bytes"),
-                                                 .value = SLICE("1")};
-    struct create_topics_request_topic topic = {.name = SLICE(TOPIC),
-                                                .num_partitions = -1,
-                                                .replication_factor = -1,
-                                                .assignments = assignments,
-                                                .assignments_count = 2,
-                                                .configs = &limit,
-                                                .configs_count = 1};
-    struct create_topics_request request = {
-        .topics = &topic, .topics_count = 1, .timeout_ms = SESSION_MS};
-    while (!(script.ledger = ledger_find(script.cluster, SLICE(TOPIC), 1)))
-        give_order((struct order){API_CREATE_TOPICS, &request});
-}
-
-SCENARIO(a_replica_left_over_from_a_deleted_topic_lends_no_settings_to_its_successor)
-{
-    move_away_from_1_unannounced();
-    delete_topic();
-    create_topic_for_tiny_records();
-    AWAIT(is_leading(1));
-
-    struct parcel parcel = parcel_new(script.cluster, 1);
-    const struct produce_response *response =
-        call(1, API_PRODUCE,
-             parcel_request(&parcel, &script.sim->arena, SLICE(TOPIC), 1, 1, SESSION_MS));
-    ck_assert_int_eq(parcel_answer(script.sim, response)->error_code, KAFKA_MESSAGE_TOO_LARGE);
 }
 
 struct mishap {

@@ -42,12 +42,25 @@ void start_cluster(void)
     health_await(script.cluster, health_of_cluster);
 }
 
-void create_topic(struct ids replicas)
+void order_topic(struct ids replicas)
 {
     struct topic_plan plan = {TOPIC, .replicas = replicas};
     while (!(script.ledger = ledger_find(script.cluster, SLICE(TOPIC), 0)))
         give_order(order_create_topic(&script.sim->arena, &plan));
+}
+
+void create_topic(struct ids replicas)
+{
+    order_topic(replicas);
     health_await(script.cluster, health_of_cluster);
+}
+
+void delete_topic(void)
+{
+    script.ledger->topic->transient = true;
+    while (!script.ledger->deleted)
+        give_order(order_delete_topic(&script.sim->arena, TOPIC));
+    script.ledger->topic->transient = false;
 }
 
 void begin(int brokers, struct ids replicas, const char *settings)
@@ -185,6 +198,27 @@ void give_order(struct order order)
     sim_run_for(script.sim, RETRY_PAUSE_MS);
     AWAIT(cluster_controller(script.cluster));
     call(cluster_controller(script.cluster)->id, order.api_key, order.body);
+}
+
+enum kafka_error order_following(const char *name, struct uuid topic_id, int32_t leader_epoch,
+                                 struct ids replicas)
+{
+    struct leader_and_isr_request_partition partition = {.leader = 2, .leader_epoch = leader_epoch};
+    LEND_IDS(&partition, replicas, replicas);
+    LEND_IDS(&partition, isr, replicas);
+    struct leader_and_isr_request_topic topic = {.topic_name = slice_from(name),
+                                                 .topic_id = topic_id,
+                                                 .partition_states = &partition,
+                                                 .partition_states_count = 1};
+    struct leader_and_isr_request request = {.controller_id = 4,
+                                             .controller_epoch =
+                                                 (int32_t)script.cluster->books.controller_epoch,
+                                             .broker_epoch = node_registration(broker(1)),
+                                             .topic_states = &topic,
+                                             .topic_states_count = 1};
+    const struct leader_and_isr_response *response = call(1, API_LEADER_AND_ISR, &request);
+    ck_assert_int_eq(response->error_code, KAFKA_NONE);
+    return (enum kafka_error)response->topics[0].partition_errors[0].error_code;
 }
 
 struct call *start_write(int32_t broker_id, int16_t acks)

@@ -51,9 +51,13 @@ bool script_expect(bool holds, const char *condition, const char *file, int line
 void prepare(int brokers, const char *settings);
 /* Starts them all, the last one first so that it is the controller. */
 void start_cluster(void);
+/* Also waits until the cluster is healthy. */
 void create_topic(struct ids replicas);
 /* All three, and some records. The first replica leads. */
 void begin(int brokers, struct ids replicas, const char *settings);
+/* These wait only until ZooKeeper shows the change. */
+void order_topic(struct ids replicas);
+void delete_topic(void);
 
 /* Mends everything, starts who is down, and demands full ISRs, a write and equal logs. */
 void expect_recovery(void);
@@ -89,6 +93,9 @@ struct call *start_call(int32_t broker_id, int16_t api_key, const void *body);
 const void *call(int32_t broker_id, int16_t api_key, const void *body);
 /* Waits until a controller has answered. */
 void give_order(struct order order);
+/* Tells broker 1 to follow broker 2, under the epochs of a controller 4. */
+enum kafka_error order_following(const char *name, struct uuid topic_id, int32_t leader_epoch,
+                                 struct ids replicas);
 
 struct call *start_write(int32_t broker_id, int16_t acks);
 /* Waits for it, and enters an acknowledgement in the ledger. */
