@@ -104,3 +104,14 @@ def test_a_faulty_file_is_refused_before_anything_is_sent(site):
     for words, fault in faults.items():
         refusal = site.tool(site.alice | fault).refusal("status")
         assert words in refusal and "client.properties" in refusal and "secret" not in refusal
+
+
+def test_the_status_page_leaves_listeners_of_another_protocol_alone(new_cluster, tmp_path):
+    cluster = new_cluster(1, start=False)
+    cluster[1].certify(Authority(tmp_path, "Own"))
+    cluster[1].add_listener("CERTIFIED", "SSL")
+    ui, get = status_page(cluster.start(), tmp_path)
+    with ui:
+        wait_until(lambda: get("/api/groups")[1] == "[]", "the broker to answer")
+    cluster[1].stop()
+    assert "does not speak TLS" not in cluster[1].log()

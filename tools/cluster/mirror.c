@@ -130,14 +130,33 @@ static void forget(const struct look *look, const char *path)
     }
 }
 
+static const char *host_and_port(const struct zk_endpoint *endpoint, struct arena *arena)
+{
+    return strstr(zk_endpoint_format(arena, endpoint), "://") + strlen("://");
+}
+
 static char *address_of(const struct zk_broker_node *node, struct arena *arena)
 {
     if (node->endpoint_count == 1)
-        return xstrdup(strstr(zk_endpoint_format(arena, node->endpoints), "://") + strlen("://"));
+        return xstrdup(host_and_port(node->endpoints, arena));
     struct buf all = {0};
     for (size_t i = 0; i < node->endpoint_count; i++)
         buf_printf(&all, "%s%s", i ? "," : "", zk_endpoint_format(arena, &node->endpoints[i]));
     buf_text(&all);
+    return all.data;
+}
+
+static char *bootstrap_of(const struct zk_broker_node *node, const char *security_protocol,
+                          struct arena *arena)
+{
+    struct buf all = {0};
+    for (size_t i = 0; security_protocol && i < node->endpoint_count; i++) {
+        const struct zk_endpoint *at = &node->endpoints[i];
+        if (strcmp(at->security_protocol, security_protocol) == 0)
+            buf_printf(&all, "%s%s", all.len ? "," : "", host_and_port(at, arena));
+    }
+    if (all.len > 0)
+        buf_text(&all);
     return all.data;
 }
 
@@ -152,9 +171,10 @@ static bool take_broker(const struct look *look, int32_t id, const struct zk_res
     forget_broker(look, id, result->path);
     if (!zk_broker_node_decode(arena, result->data, &node, problem))
         return false;
-    picture_add_broker(picture, (struct seen_broker){id, result->stat.czxid,
-                                                     slice_dup(slice_from(node.rack)),
-                                                     .address = address_of(&node, arena)});
+    char *bootstrap = bootstrap_of(&node, look->mirror->options.security_protocol, arena);
+    picture_add_broker(
+        picture, (struct seen_broker){id, result->stat.czxid, slice_dup(slice_from(node.rack)),
+                                      .address = address_of(&node, arena), .bootstrap = bootstrap});
     start_read(look, ZK_CHILDREN, ZK_REGISTRATIONS, false, twins_listed);
     report(look, (struct change){BROKER_JOINED, result->path, result->stat.czxid, .broker_id = id});
     return true;

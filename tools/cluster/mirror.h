@@ -35,6 +35,7 @@ struct change {
 struct mirror_options {
     const char *only_topic; /* NULL for all. */
     bool follow;
+    const char *security_protocol; /* Picks each broker's bootstrap; NULL for none. */
     /* Runs for each unreadable znode and, when following, for each change after the first reading.
      */
     void (*on_change)(void *arg, const struct change *change);

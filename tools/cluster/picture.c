@@ -28,13 +28,19 @@ void picture_add_broker(struct picture *picture, struct seen_broker broker)
     qsort(picture->brokers.items, picture->brokers.count, sizeof broker, compare_brokers);
 }
 
+static void free_broker(struct seen_broker *broker)
+{
+    free(broker->rack);
+    free(broker->address);
+    free(broker->bootstrap);
+}
+
 void picture_remove_broker(struct picture *picture, int32_t id)
 {
     struct seen_broker *broker = picture_broker(picture, id);
     if (!broker)
         return;
-    free(broker->rack);
-    free(broker->address);
+    free_broker(broker);
     VEC_REMOVE(&picture->brokers, (size_t)(broker - picture->brokers.items), 1);
 }
 
@@ -65,10 +71,8 @@ void picture_remove_topic(struct picture *picture, struct seen_topic *topic)
 
 void picture_free(struct picture *picture)
 {
-    VEC_EACH (broker, &picture->brokers) {
-        free(broker->rack);
-        free(broker->address);
-    }
+    VEC_EACH (broker, &picture->brokers)
+        free_broker(broker);
     VEC_FREE(&picture->brokers);
     MAP_EACH (topic, &picture->topics, struct seen_topic)
         topic_free(topic);

@@ -24,6 +24,7 @@ struct seen_broker {
     char *address; /* Of each listener, if there are several. */
     enum broker_kind kind;
     const struct protocol_level *protocol; /* NULL if it does not say. */
+    char *bootstrap; /* Its listeners of the mirror's security protocol, as for -b, or NULL. */
 };
 
 struct seen_partition {

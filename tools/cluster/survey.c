@@ -5,6 +5,7 @@
 #include "tools/cli/output.h"
 #include "tools/cluster/addresses.h"
 #include "tools/cluster/brokers.h"
+#include "tools/cluster/credentials.h"
 #include "tools/cluster/keeper.h"
 #include "wire/base/nearest.h"
 
@@ -34,7 +35,10 @@ void survey_follow(struct cli *cli, struct mirror *mirror,
     if (!keeper_find(cli, &problem) || !keeper_has_cluster(cli, &problem))
         fail("%s", problem.text);
     mirror_start(mirror, cli->os, cli->keeper->client,
-                 (struct mirror_options){.follow = true, .on_change = on_change, .arg = arg});
+                 (struct mirror_options){.follow = true,
+                                         .security_protocol = credentials_protocol(cli),
+                                         .on_change = on_change,
+                                         .arg = arg});
     if (!survey_await(cli, mirror, &problem))
         fail("%s", problem.text);
 }

@@ -7,15 +7,15 @@
 #include "tools/cluster/consumers.h"
 #include "tools/cluster/survey.h"
 
+/* Whoever can write to ZooKeeper can register any host, and one that -b refuses ends the run. */
 static void list_addresses(const struct picture *live, struct buf *list)
 {
     VEC_EACH (broker, &live->brokers) {
-        for (struct slice rest = slice_from(broker->address), item; list_text_next(&rest, &item);) {
-            const char *slash = memrchr(item.data, '/', item.len);
-            struct slice text = slash ? slice_skip(item, (size_t)(slash + 1 - item.data)) : item;
+        for (struct slice rest = slice_from(broker->bootstrap), item;
+             list_text_next(&rest, &item);) {
             struct address address;
-            if (address_parse(text, &address) && address.host.len > 0 && address.port > 0)
-                buf_printf(list, "%s%.*s", list->len ? "," : "", SLICE_ARGS(text));
+            if (address_parse(item, &address) && address.host.len > 0 && address.port > 0)
+                buf_printf(list, "%s%.*s", list->len ? "," : "", SLICE_ARGS(item));
         }
     }
 }
