@@ -1,6 +1,6 @@
 /* Addresses as they are written in settings. */
 #pragma once
-#include "wire/base/arena.h"
+#include "wire/base/slice.h"
 
 enum {
     NO_PORT = -1
@@ -14,6 +14,5 @@ struct address {
 /* Reads host, host:port, [v6] or [v6]:port. As in Kafka, v6:port passes too. */
 bool address_parse(struct slice text, struct address *address);
 
-/* Reads the value of zookeeper.connect into the two fields of struct broker_config. */
-bool ensemble_parse(const char *text, struct arena *arena, const char **servers,
-                    const char **chroot);
+/* Whether text has only letters, digits and that punctuation, as hosts and listeners' names do. */
+bool is_alphanumeric_or(struct slice text, const char *punctuation);

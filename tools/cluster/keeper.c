@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "config/ensemble.h"
 #include "config/zookeeper_login.h"
 #include "os/socket.h"
 #include "tools/cli/output.h"
@@ -13,7 +14,6 @@
 #include "zk/paths.h"
 
 enum {
-    ZOOKEEPER_PORT = 2181,
     PATIENCE_MS = 4000,
     SESSION_TIMEOUT_MS = 30000,
     MOST_CHROOTS_TRIED = 200,

@@ -1,5 +1,6 @@
 #include "zk/apache/servers.h"
 
+#include "config/ensemble.h"
 #include "os/linux/lookup.h"
 #include "wire/base/arena.h"
 
@@ -7,7 +8,6 @@ enum {
     FIRST_BACKOFF_MS = 25,
     LONGEST_BACKOFF_MS = 500,
     LOOKUP_PATIENCE_MS = 1000,
-    DEFAULT_PORT = 2181,
 };
 
 struct server {
@@ -78,7 +78,7 @@ static void add_server(struct servers *servers, struct slice name)
     if (colon && slice_to_i32(slice_from(colon + 1), &server.port))
         host.len = (size_t)(colon - server.name);
     else
-        server.port = DEFAULT_PORT;
+        server.port = ZOOKEEPER_PORT;
     if (host.len >= 2 && host.data[0] == '[')
         host = (struct slice){host.data + 1, host.len - 2};
     server.host = arena_copy(&servers->texts, host).data;
