@@ -4,14 +4,13 @@
 
 #include "log/folder.h"
 #include "log/internal.h"
+#include "log/layout.h"
 
 enum {
     /* A higher number is far more likely to be damage, which recovery mends. */
     HIGHEST_LIKELY_VERSION = 15,
     HEAD_BYTES = 64,
     TAIL_BYTES = 16 * 1024, /* A few index intervals. */
-    INDEX_ENTRY_BYTES = 8,
-    INDEX_AT_POSITION = 4,
 };
 
 /* Empty if the file is missing. */
@@ -93,12 +92,13 @@ static int64_t tail_position(struct io *io, const char *folder, int64_t base)
 {
     const char *path = segment_path(io, folder, base, ".index");
     struct file_info info;
-    if (!io_stat(io, path, &info) || info.size / INDEX_ENTRY_BYTES < 2)
+    if (!io_stat(io, path, &info) || info.size / OFFSET_ENTRY_BYTES < 2)
         return 0;
     struct slice entry = read_part(
-        io, path, (info.size / INDEX_ENTRY_BYTES - 2) * INDEX_ENTRY_BYTES, INDEX_ENTRY_BYTES);
-    return entry.len == INDEX_ENTRY_BYTES ? max_i64(load_i32(entry.data + INDEX_AT_POSITION), 0)
-                                          : 0;
+        io, path, (info.size / OFFSET_ENTRY_BYTES - 2) * OFFSET_ENTRY_BYTES, OFFSET_ENTRY_BYTES);
+    return entry.len == OFFSET_ENTRY_BYTES
+               ? max_i64(load_i32(entry.data + OFFSET_ENTRY_AT_POSITION), 0)
+               : 0;
 }
 
 static void judge_last_segment(struct newer_file *found, struct io *io, const char *folder,

@@ -48,12 +48,12 @@ static bool search(struct index_file file, int64_t stored_bytes, int64_t key, ch
 
 static int32_t entry_position(const char *entry)
 {
-    return load_i32(entry + sizeof(int32_t));
+    return load_i32(entry + OFFSET_ENTRY_AT_POSITION);
 }
 
 static struct time_entry decode_time(const char *entry, int64_t base)
 {
-    return (struct time_entry){load_i64(entry), base + load_i32(entry + sizeof(int64_t))};
+    return (struct time_entry){load_i64(entry), base + load_i32(entry + TIME_ENTRY_AT_OFFSET)};
 }
 
 int64_t index_find_position(struct io *io, const char *folder, const struct segment *segment,

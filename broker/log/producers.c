@@ -1,24 +1,7 @@
 #include "log/producers.h"
 
+#include "log/layout.h"
 #include "wire/marker.h"
-
-enum {
-    SNAPSHOT_AT_CRC = 2,
-    SNAPSHOT_AT_COUNT = 6,
-    SNAPSHOT_HEADER_BYTES = 10,
-};
-
-enum {
-    ENTRY_AT_ID = 0,
-    ENTRY_AT_EPOCH = 8,
-    ENTRY_AT_LAST_SEQUENCE = 10,
-    ENTRY_AT_LAST_OFFSET = 14,
-    ENTRY_AT_OFFSET_DELTA = 22,
-    ENTRY_AT_TIMESTAMP = 26,
-    ENTRY_AT_COORDINATOR_EPOCH = 34,
-    ENTRY_AT_TRANSACTION_START = 38,
-    ENTRY_BYTES = 46,
-};
 
 static struct producer_batch batch_of(const struct batch_header *header)
 {
@@ -125,15 +108,15 @@ void producers_expire(struct producers *producers, int64_t timestamp)
 static void encode_entry(struct buf *snapshot, const struct producer *producer,
                          struct producer_batch batch)
 {
-    char *entry = buf_extend(snapshot, ENTRY_BYTES);
-    store_i64(entry + ENTRY_AT_ID, producer->id);
-    store_i16(entry + ENTRY_AT_EPOCH, producer->epoch);
-    store_i32(entry + ENTRY_AT_LAST_SEQUENCE, batch.last_sequence);
-    store_i64(entry + ENTRY_AT_LAST_OFFSET, batch.last_offset);
-    store_i32(entry + ENTRY_AT_OFFSET_DELTA, batch.offset_delta);
-    store_i64(entry + ENTRY_AT_TIMESTAMP, batch.timestamp);
-    store_i32(entry + ENTRY_AT_COORDINATOR_EPOCH, producer->coordinator_epoch);
-    store_i64(entry + ENTRY_AT_TRANSACTION_START, producer->transaction_start);
+    char *entry = buf_extend(snapshot, PRODUCER_ENTRY_BYTES);
+    store_i64(entry + PRODUCER_AT_ID, producer->id);
+    store_i16(entry + PRODUCER_AT_EPOCH, producer->epoch);
+    store_i32(entry + PRODUCER_AT_LAST_SEQUENCE, batch.last_sequence);
+    store_i64(entry + PRODUCER_AT_LAST_OFFSET, batch.last_offset);
+    store_i32(entry + PRODUCER_AT_OFFSET_DELTA, batch.offset_delta);
+    store_i64(entry + PRODUCER_AT_TIMESTAMP, batch.timestamp);
+    store_i32(entry + PRODUCER_AT_COORDINATOR_EPOCH, producer->coordinator_epoch);
+    store_i64(entry + PRODUCER_AT_TRANSACTION_START, producer->transaction_start);
 }
 
 void producers_encode(const struct producers *producers, struct buf *snapshot)
@@ -149,26 +132,26 @@ void producers_encode(const struct producers *producers, struct buf *snapshot)
         encode_entry(snapshot, producer, newest);
     }
     store_i32(snapshot->data + SNAPSHOT_AT_COUNT,
-              (int32_t)((snapshot->len - SNAPSHOT_HEADER_BYTES) / ENTRY_BYTES));
+              (int32_t)((snapshot->len - SNAPSHOT_HEADER_BYTES) / PRODUCER_ENTRY_BYTES));
     store_i32(snapshot->data + SNAPSHOT_AT_CRC,
               (int32_t)crc32c(slice_skip(buf_slice(snapshot), SNAPSHOT_AT_COUNT)));
 }
 
 static void decode_entry(struct producers *producers, const char *entry)
 {
-    struct producer *producer =
-        enter_epoch(producers, load_i64(entry + ENTRY_AT_ID), load_i16(entry + ENTRY_AT_EPOCH));
+    struct producer *producer = enter_epoch(producers, load_i64(entry + PRODUCER_AT_ID),
+                                            load_i16(entry + PRODUCER_AT_EPOCH));
     struct producer_batch batch = {
-        .last_offset = load_i64(entry + ENTRY_AT_LAST_OFFSET),
-        .timestamp = load_i64(entry + ENTRY_AT_TIMESTAMP),
-        .last_sequence = load_i32(entry + ENTRY_AT_LAST_SEQUENCE),
-        .offset_delta = load_i32(entry + ENTRY_AT_OFFSET_DELTA),
+        .last_offset = load_i64(entry + PRODUCER_AT_LAST_OFFSET),
+        .timestamp = load_i64(entry + PRODUCER_AT_TIMESTAMP),
+        .last_sequence = load_i32(entry + PRODUCER_AT_LAST_SEQUENCE),
+        .offset_delta = load_i32(entry + PRODUCER_AT_OFFSET_DELTA),
     };
     if (batch.last_offset >= 0)
         remember(producer, batch);
     producer->last_timestamp = batch.timestamp;
-    producer->coordinator_epoch = load_i32(entry + ENTRY_AT_COORDINATOR_EPOCH);
-    producer->transaction_start = load_i64(entry + ENTRY_AT_TRANSACTION_START);
+    producer->coordinator_epoch = load_i32(entry + PRODUCER_AT_COORDINATOR_EPOCH);
+    producer->transaction_start = load_i64(entry + PRODUCER_AT_TRANSACTION_START);
 }
 
 bool producers_decode(struct producers *producers, struct slice snapshot)
@@ -176,10 +159,10 @@ bool producers_decode(struct producers *producers, struct slice snapshot)
     if (snapshot.len < SNAPSHOT_HEADER_BYTES || load_i16(snapshot.data) != SNAPSHOT_VERSION ||
         (uint32_t)load_i32(snapshot.data + SNAPSHOT_AT_CRC) !=
             crc32c(slice_skip(snapshot, SNAPSHOT_AT_COUNT)) ||
-        (int64_t)load_i32(snapshot.data + SNAPSHOT_AT_COUNT) * ENTRY_BYTES !=
+        (int64_t)load_i32(snapshot.data + SNAPSHOT_AT_COUNT) * PRODUCER_ENTRY_BYTES !=
             (int64_t)snapshot.len - SNAPSHOT_HEADER_BYTES)
         return false;
-    for (size_t at = SNAPSHOT_HEADER_BYTES; at < snapshot.len; at += ENTRY_BYTES)
+    for (size_t at = SNAPSHOT_HEADER_BYTES; at < snapshot.len; at += PRODUCER_ENTRY_BYTES)
         decode_entry(producers, snapshot.data + at);
     return true;
 }

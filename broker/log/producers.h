@@ -5,7 +5,6 @@
 #include "wire/base/map.h"
 
 enum {
-    SNAPSHOT_VERSION = 1,
     PRODUCER_BATCHES = 5 /* As many as a client may have in flight. */
 };
 

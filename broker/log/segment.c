@@ -35,7 +35,8 @@ void segment_finish_indexes(struct segment *segment)
         return;
     char *entry = buf_extend(&segment->times.pending, TIME_ENTRY_BYTES);
     store_i64(entry, segment->max_timestamp);
-    store_i32(entry + sizeof(int64_t), (int32_t)(segment->max_timestamp_offset - segment->base));
+    store_i32(entry + TIME_ENTRY_AT_OFFSET,
+              (int32_t)(segment->max_timestamp_offset - segment->base));
     segment->indexed_timestamp = segment->max_timestamp;
 }
 
@@ -51,7 +52,7 @@ void segment_add_batch(struct segment *segment, const struct batch_header *heade
     if (segment->size - segment->indexed_position > index_interval_bytes) {
         char *entry = buf_extend(&segment->offsets.pending, OFFSET_ENTRY_BYTES);
         store_i32(entry, (int32_t)(header->last_offset - segment->base));
-        store_i32(entry + sizeof(int32_t), (int32_t)segment->size);
+        store_i32(entry + OFFSET_ENTRY_AT_POSITION, (int32_t)segment->size);
         segment->indexed_position = segment->size;
         segment_finish_indexes(segment);
     }

@@ -3,16 +3,12 @@
 #include <inttypes.h>
 
 #include "log/io.h"
+#include "log/layout.h"
 #include "wire/batch.h"
 
 #define SEGMENT_NAME "%020" PRId64
 #define segment_path(io, folder, base, suffix) \
     io_path(io, "%s/" SEGMENT_NAME "%s", folder, (int64_t)(base), suffix)
-
-enum {
-    OFFSET_ENTRY_BYTES = 8, /* Relative offset, position. */
-    TIME_ENTRY_BYTES = 12,  /* Timestamp, relative offset. */
-};
 
 struct index {
     int64_t stored_bytes; /* In the file. */

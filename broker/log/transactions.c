@@ -1,14 +1,7 @@
 #include "log/transactions.h"
 
+#include "log/layout.h"
 #include "wire/marker.h"
-
-enum {
-    ENTRY_AT_PRODUCER_ID = 2, /* After the version, which is 0. */
-    ENTRY_AT_FIRST_OFFSET = 10,
-    ENTRY_AT_MARKER_OFFSET = 18,
-    ENTRY_AT_STABLE_OFFSET = 26,
-    ENTRY_BYTES = 34,
-};
 
 static int compare_open(const void *a, const void *b)
 {
@@ -140,15 +133,15 @@ void aborts_write(struct io *io, const char *path, struct abort_range range)
 {
     if (!range.count)
         return;
-    char *bytes = xcalloc(range.count, ENTRY_BYTES);
+    char *bytes = xcalloc(range.count, ABORT_ENTRY_BYTES);
     for (size_t i = 0; i < range.count; i++) {
-        char *entry = bytes + i * ENTRY_BYTES;
-        store_i64(entry + ENTRY_AT_PRODUCER_ID, range.entries[i].producer_id);
-        store_i64(entry + ENTRY_AT_FIRST_OFFSET, range.entries[i].first_offset);
-        store_i64(entry + ENTRY_AT_MARKER_OFFSET, range.entries[i].marker_offset);
-        store_i64(entry + ENTRY_AT_STABLE_OFFSET, range.entries[i].stable_offset);
+        char *entry = bytes + i * ABORT_ENTRY_BYTES;
+        store_i64(entry + ABORT_AT_PRODUCER_ID, range.entries[i].producer_id);
+        store_i64(entry + ABORT_AT_FIRST_OFFSET, range.entries[i].first_offset);
+        store_i64(entry + ABORT_AT_MARKER_OFFSET, range.entries[i].marker_offset);
+        store_i64(entry + ABORT_AT_STABLE_OFFSET, range.entries[i].stable_offset);
     }
-    io_write_file(io, path, (struct slice){bytes, range.count * ENTRY_BYTES}, 0);
+    io_write_file(io, path, (struct slice){bytes, range.count * ABORT_ENTRY_BYTES}, 0);
     io_sync_file(io, path);
     free(bytes);
 }
@@ -158,12 +151,12 @@ bool aborts_read(struct io *io, const char *path, int64_t base, int64_t next_bas
 {
     struct buf bytes = {0};
     io_read_file(io, path, &bytes);
-    bool sound = bytes.len % ENTRY_BYTES == 0;
-    for (size_t at = 0; sound && at < bytes.len; at += ENTRY_BYTES) {
+    bool sound = bytes.len % ABORT_ENTRY_BYTES == 0;
+    for (size_t at = 0; sound && at < bytes.len; at += ABORT_ENTRY_BYTES) {
         const char *raw = bytes.data + at;
         struct abort_entry entry = {
-            load_i64(raw + ENTRY_AT_PRODUCER_ID), load_i64(raw + ENTRY_AT_FIRST_OFFSET),
-            load_i64(raw + ENTRY_AT_MARKER_OFFSET), load_i64(raw + ENTRY_AT_STABLE_OFFSET)};
+            load_i64(raw + ABORT_AT_PRODUCER_ID), load_i64(raw + ABORT_AT_FIRST_OFFSET),
+            load_i64(raw + ABORT_AT_MARKER_OFFSET), load_i64(raw + ABORT_AT_STABLE_OFFSET)};
         sound = load_i16(raw) == 0 && entry.producer_id >= 0 && entry.first_offset >= 0 &&
                 entry.first_offset < entry.marker_offset && entry.marker_offset >= base &&
                 entry.marker_offset < next_base && entry.stable_offset >= 0 &&

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "log/layout.h"
 #include "tools/cli/output.h"
 #include "tools/commands.h"
 #include "wire/record.h"
@@ -10,8 +11,6 @@
 enum {
     ROWS_PER_PAGE = 1000,
     NAME_DIGITS = 20,
-    SNAPSHOT_HEADER_BYTES = 10,
-    SNAPSHOT_CRC_FROM = 6,
     LONGEST_CELL = 60,
 };
 
@@ -166,10 +165,12 @@ static void dump_segment(struct dump *dump)
         continue;
 }
 
-/* An active index is padded with zeroes. */
-static bool is_padding(const char *entry, size_t size)
+/* NULL at the end, and where the zeroes begin that pad an active index. */
+static const char *read_index_entry(struct dump *dump, size_t size)
 {
-    return entry[0] == 0 && memcmp(entry, entry + 1, size - 1) == 0;
+    const char *entry = read_entry(dump, size);
+    bool is_padding = entry && entry[0] == 0 && memcmp(entry, entry + 1, size - 1) == 0;
+    return is_padding ? NULL : entry;
 }
 
 static json_int_t absolute(const struct dump *dump, const char *relative)
@@ -180,17 +181,17 @@ static json_int_t absolute(const struct dump *dump, const char *relative)
 static void dump_index(struct dump *dump)
 {
     dump->columns = "offset position";
-    for (const char *entry; (entry = read_entry(dump, 8)) && !is_padding(entry, 8);)
+    for (const char *entry; (entry = read_index_entry(dump, OFFSET_ENTRY_BYTES));)
         add_row(dump, json_pack("{s:I, s:i}", "offset", absolute(dump, entry), "position",
-                                load_i32(entry + 4)));
+                                load_i32(entry + OFFSET_ENTRY_AT_POSITION)));
 }
 
 static void dump_time_index(struct dump *dump)
 {
     dump->columns = "timestamp offset";
-    for (const char *entry; (entry = read_entry(dump, 12)) && !is_padding(entry, 12);)
+    for (const char *entry; (entry = read_index_entry(dump, TIME_ENTRY_BYTES));)
         add_row(dump, json_pack("{s:I, s:I}", "timestamp", (json_int_t)load_i64(entry), "offset",
-                                absolute(dump, entry + 8)));
+                                absolute(dump, entry + TIME_ENTRY_AT_OFFSET)));
 }
 
 /* Reads integers of these sizes, in bytes, and names them by dump->columns. */
@@ -208,26 +209,25 @@ static json_t *fields_json(const struct dump *dump, const char *at, const char *
 static void dump_transaction_index(struct dump *dump)
 {
     dump->columns = "version producer first last last_stable";
-    for (const char *entry; (entry = read_entry(dump, 34));)
+    for (const char *entry; (entry = read_entry(dump, ABORT_ENTRY_BYTES));)
         add_row(dump, fields_json(dump, entry, "28888"));
 }
 
 static void dump_snapshot(struct dump *dump)
 {
-    enum {
-        ENTRY_BYTES = 46
-    };
     dump->columns = "producer epoch last_sequence last_offset offset_delta timestamp "
                     "coordinator_epoch transaction_start";
     read_more(dump, (size_t)dump->size);
     struct slice all = buf_slice(&dump->bytes);
-    if (all.len < SNAPSHOT_HEADER_BYTES || load_i16(all.data) != 1) {
+    if (all.len < SNAPSHOT_HEADER_BYTES || load_i16(all.data) != SNAPSHOT_VERSION) {
         report_damage(dump, 0, "this is not a snapshot of version 1");
         return;
     }
-    for (size_t at = SNAPSHOT_HEADER_BYTES; at + ENTRY_BYTES <= all.len; at += ENTRY_BYTES)
+    for (size_t at = SNAPSHOT_HEADER_BYTES; at + PRODUCER_ENTRY_BYTES <= all.len;
+         at += PRODUCER_ENTRY_BYTES)
         add_row(dump, fields_json(dump, all.data + at, "82484848"));
-    if ((uint32_t)load_i32(all.data + 2) != crc32c(slice_skip(all, SNAPSHOT_CRC_FROM)))
+    if ((uint32_t)load_i32(all.data + SNAPSHOT_AT_CRC) !=
+        crc32c(slice_skip(all, SNAPSHOT_AT_COUNT)))
         report_damage(dump, 0, "the snapshot fails its checksum");
 }
 

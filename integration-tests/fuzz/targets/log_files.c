@@ -3,6 +3,7 @@
 #include "cluster/session_file.h"
 #include "integration-tests/fuzz/fuzz.h"
 #include "integration-tests/fuzz/parts.h"
+#include "log/layout.h"
 #include "log/log_testing.h"
 #include "os/file.h"
 #include "wire/samples_testing.h"
@@ -15,8 +16,6 @@
 enum {
     CLEANING_MS = 250,
     MOST_READS = 20,
-    SNAPSHOT_AT_CRC = 2,
-    SNAPSHOT_AT_CHECKED = 6,
 };
 
 static void write_file(struct rig *rig, struct slice part)
@@ -101,9 +100,9 @@ static void mend_checksums(const char *path, struct buf *contents)
 {
     if (strstr(path, ".log"))
         reseal(contents);
-    if (strstr(path, ".snapshot") && contents->len >= SNAPSHOT_AT_CHECKED)
+    if (strstr(path, ".snapshot") && contents->len >= SNAPSHOT_AT_COUNT)
         store_i32(contents->data + SNAPSHOT_AT_CRC,
-                  (int32_t)crc32c(slice_skip(buf_slice(contents), SNAPSHOT_AT_CHECKED)));
+                  (int32_t)crc32c(slice_skip(buf_slice(contents), SNAPSHOT_AT_COUNT)));
 }
 
 static void change_file(struct buf *part)
