@@ -1,9 +1,12 @@
 """Committed offsets: how they are stored, loaded and removed."""
 
+import struct
+
 import pytest
 
 from harness import Error, wait_until
 from harness.connection import read_frame
+from harness.described_apis import APIS
 from harness.groups import (
     DELETE_GROUPS,
     OFFSET_COMMIT,
@@ -25,6 +28,14 @@ def try_commit(group, topic, offsets, metadata=""):
 def delete(group):
     with group.coordinator().connect() as connection:
         return connection.call(DELETE_GROUPS, 2, groups=[group.name]).results[0].error
+
+
+def delete_offsets(group, *topics):
+    """Of each topic's first partition. Returns the group's error, and each topic's."""
+    listed = [{"name": name, "partitions": [{"partition_index": 0}]} for name in topics]
+    with group.coordinator().connect() as connection:
+        answer = connection.call(APIS["OffsetDelete"], 0, group_id=group.name, topics=listed)
+    return answer.error_code, [topic.partitions[0].error_code for topic in answer.topics]
 
 
 def live_keys(broker):
@@ -84,6 +95,40 @@ def test_a_group_with_a_member_is_not_deleted(module_solo, topic):
     group.commit(topic, {0: 1}, **group.join_alone())
 
     assert delete(group) == Error.NON_EMPTY_GROUP
+    assert group.offsets() == {(topic, 0): 1}
+
+
+def test_only_offsets_that_no_member_reads_are_deleted(module_solo, new_topic):
+    read, unread = new_topic(), new_topic()
+    subscription = struct.pack(f">hih{len(read)}si", 0, 1, len(read), read.encode(), -1)
+    group = Group(module_solo, "readers")
+    protocols = [{"name": "p", "metadata": subscription}]
+    member = group.join_alone(protocol_type="consumer", protocols=protocols)
+    for name in read, unread:
+        group.commit(name, {0: 1}, **member)
+
+    assert delete_offsets(group, read, unread, "absent") == (
+        Error.NONE,
+        [Error.GROUP_SUBSCRIBED_TO_TOPIC, Error.NONE, Error.UNKNOWN_TOPIC_OR_PARTITION],
+    )
+    assert group.offsets() == {(read, 0): 1}
+    assert delete_offsets(Group(module_solo, "absent"), read) == (Error.GROUP_ID_NOT_FOUND, [])
+
+
+@pytest.mark.parametrize(
+    "protocol_type, refusal",
+    [
+        ("consumer", (Error.NONE, [Error.GROUP_SUBSCRIBED_TO_TOPIC])),
+        ("connect", (Error.NON_EMPTY_GROUP, [])),
+    ],
+)
+def test_no_offset_is_deleted_while_it_is_unknown_what_members_read(
+    module_solo, topic, protocol_type, refusal
+):
+    group = Group(module_solo, f"opaque-{protocol_type}")
+    group.commit(topic, {0: 1}, **group.join_alone(protocol_type=protocol_type))
+
+    assert delete_offsets(group, topic) == refusal
     assert group.offsets() == {(topic, 0): 1}
 
 

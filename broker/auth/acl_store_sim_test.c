@@ -144,6 +144,40 @@ UNIT_TEST(a_removal_whose_answer_is_lost_still_tells_what_it_removed)
     end(&stage);
 }
 
+UNIT_TEST(a_removal_finds_an_acl_that_a_lagging_server_has_yet_to_hear_of)
+{
+    struct stage stage;
+    begin(&stage);
+    struct zookeeper *zookeeper = stage.rig.zookeeper;
+    zookeeper->slowest_follower_ms = MINUTE_MS;
+    /* Each connection is to the leader or to the follower, by chance. */
+    for (int round = 0; round < 8; round++) {
+        zookeeper_stop(zookeeper);
+        SIM_AWAIT(stage.rig.sim, MINUTE_MS, !zk_is_connected(stage.rig.client));
+        zookeeper_start(zookeeper);
+        SIM_AWAIT(stage.rig.sim, MINUTE_MS, zk_is_connected(stage.rig.client));
+        sim_run_for(stage.rig.sim, 1000); /* The store syncs too, as it catches up. */
+
+        zookeeper_put(zookeeper, NODE, ANN_MAY_READ);
+        start_edit(&stage, (struct acl_edit){.removes = removes_all});
+        ck_assert_int_eq(outcome(&stage), KAFKA_NONE);
+        ck_assert_uint_eq(stage.removed, 1);
+        ck_assert_ptr_null(zookeeper_find(zookeeper, NODE));
+    }
+    end(&stage);
+}
+
+UNIT_TEST(an_edit_that_zookeeper_denies_is_not_reported_as_worth_a_retry)
+{
+    struct stage stage;
+    begin(&stage);
+    stage.rig.zookeeper->forbidden = NODE;
+    start_allowing_ann(&stage);
+    ck_assert_int_eq(outcome(&stage), KAFKA_UNKNOWN_SERVER_ERROR);
+    ck_assert(!ann_may_read(&stage));
+    end(&stage);
+}
+
 UNIT_TEST(a_znode_that_cannot_be_read_is_not_overwritten)
 {
     struct stage stage;

@@ -197,7 +197,8 @@ class Group:
 
     def join_alone(self, assignment: bytes = b"all", **fields: Any) -> dict[str, Any]:
         """Makes a stable group of one. Returns the fields that name the member."""
-        joined = self.call(JOIN_GROUP, 3, protocols=[{"name": "p"}], **fields)
+        fields.setdefault("protocols", [{"name": "p"}])
+        joined = self.call(JOIN_GROUP, 3, **fields)
         member = {"member_id": joined.member_id, "generation": joined.generation}
         assignments = [{"member_id": joined.member_id, "assignment": assignment}]
         assert self.call(SYNC_GROUP, 2, **member, assignments=assignments).error == Error.NONE

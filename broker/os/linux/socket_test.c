@@ -34,16 +34,22 @@ static int listen_at(struct os *os, int port, struct socket **listener)
     return socket_listen(os, "127.0.0.1", port, &(struct socket_options){0}, listener);
 }
 
-static struct pair connect_pair(const char *host)
+static struct pair connect_pair_at(const char *bound_host, const char *host)
 {
     struct problem problem;
     struct pair pair = {.os = loop_new(&problem)};
-    ck_assert_int_eq(listen_at(pair.os, 0, &pair.listener), 0);
+    ck_assert_int_eq(
+        socket_listen(pair.os, bound_host, 0, &(struct socket_options){0}, &pair.listener), 0);
     pair.client = socket_connect(pair.os, host, socket_local_port(pair.listener));
     ck_assert_uint_eq(await(pair.os, pair.client, SOCKET_WRITABLE), SOCKET_WRITABLE);
     await(pair.os, pair.listener, SOCKET_READABLE);
     ck_assert_int_eq(socket_accept(pair.listener, &pair.server), 0);
     return pair;
+}
+
+static struct pair connect_pair(const char *host)
+{
+    return connect_pair_at("127.0.0.1", host);
 }
 
 static void free_pair(struct pair pair)
@@ -136,5 +142,13 @@ UNIT_TEST(a_socket_can_be_closed_while_its_name_is_looked_up)
     socket_close(closed);
     ck_assert_uint_eq(await(pair.os, kept, SOCKET_WRITABLE), SOCKET_WRITABLE);
     socket_close(kept);
+    free_pair(pair);
+}
+
+/* ACLs and limits name an IPv4 client so, even though the listener is an IPv6 socket. */
+UNIT_TEST(a_listener_without_a_host_answers_at_any_address_and_names_its_peers_plainly)
+{
+    struct pair pair = connect_pair_at("", "127.0.0.2");
+    ck_assert_str_eq(socket_peer_host(pair.server), "127.0.0.1");
     free_pair(pair);
 }

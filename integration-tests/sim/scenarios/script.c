@@ -1,5 +1,7 @@
 #include "integration-tests/sim/scenarios/script.h"
 
+#include <inttypes.h>
+
 enum {
     CALL_TIMEOUT_MS = 30000,
     RETRY_PAUSE_MS = 50
@@ -147,6 +149,20 @@ void kill_and_cut_tail(int32_t id)
     contents_resize(&segment->contents, segment->contents.size / 2);
 }
 
+void damage_batch(int32_t id, int64_t offset)
+{
+    struct segment_cursor cursor = {0};
+    struct buf batch = {0};
+    struct batch_header header;
+    ck_assert(segments_read(segments_folder(broker(id), script.ledger), &cursor, offset, &batch,
+                            &header));
+    sim_trace(script.sim, "FAULT", "offset %" PRId64 " rots on broker%d", offset, id);
+    batch.data[batch.len - 1] ^= 1;
+    contents_write((struct contents *)&cursor.segment->contents, batch.data, batch.len,
+                   cursor.position);
+    buf_free(&batch);
+}
+
 struct hold *hold(struct hold what)
 {
     struct hold *held = ARENA_NEW(&script.sim->arena, struct hold, 1);
@@ -264,4 +280,18 @@ void commit_behind_the_back_of(int32_t follower)
     network_route(broker(leader())->host, broker(follower)->host)->cut = true;
     ck_assert_int_eq(finish_write(write), KAFKA_NONE);
     ck_assert_int_lt(offsets_on(follower).high_watermark, ledger_end(script.ledger));
+}
+
+struct fetch_request *fetch_from(int64_t offset)
+{
+    struct arena *arena = &script.sim->arena;
+    struct fetch_request *request = ARENA_NEW(arena, struct fetch_request, 1);
+    fetch_request_init(request);
+    struct fetch_request_topic *topic = WIRE_ARRAY(arena, request, topics, fetch_request_topic, 1);
+    topic->topic_id = script.ledger->topic_id;
+    struct fetch_request_partition *partition =
+        WIRE_ARRAY(arena, topic, partitions, fetch_request_partition, 1);
+    partition->fetch_offset = offset;
+    partition->partition_max_bytes = 1;
+    return request;
 }

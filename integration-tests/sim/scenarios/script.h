@@ -76,6 +76,8 @@ void start(int32_t id);
 void stop(int32_t id);
 /* kill -9, and then half of its log is lost. */
 void kill_and_cut_tail(int32_t id);
+/* Spoils the batch that holds the offset. The audit forbids a restart until it is restored. */
+void damage_batch(int32_t id, int64_t offset);
 struct hold *hold(struct hold what);
 
 struct call {
@@ -105,3 +107,6 @@ void write_records(int count);
 /* Leaves the follower with a committed record that it does not know to be so, and with the route
  * from its leader cut. */
 void commit_behind_the_back_of(int32_t follower);
+
+/* A consumer's request for one batch of TOPIC, with no session and no wait. */
+struct fetch_request *fetch_from(int64_t offset);
