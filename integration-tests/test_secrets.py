@@ -16,6 +16,7 @@ from harness.tool import ODRADEK, Tool, status_page
 PLANTED = "xyzzy"
 STORE = "listener.name.ssl.ssl.keystore"
 JAAS = "listener.name.sasl_ssl.plain.sasl.jaas.config"
+CAROL = Login("carol", f"{PLANTED}-carol", SCRAM_256)
 
 
 def store_settings(authority, password):
@@ -28,8 +29,7 @@ def store_settings(authority, password):
     }
 
 
-def test_no_secret_reaches_a_log_a_reply_or_a_page(new_cluster, tmp_path):
-    metrics = f"127.0.0.1:{free_port()}"
+def start_with_planted_settings(new_cluster, metrics):
     settings = {
         "odradek.log.level": "debug",
         "odradek.metrics.listener": metrics,
@@ -44,14 +44,13 @@ def test_no_secret_reaches_a_log_a_reply_or_a_page(new_cluster, tmp_path):
     broker.settings.update(store_settings(cluster.authority, f"{PLANTED}-store")[1])
     broker.settings[JAAS] = str(broker.settings[JAAS]).replace(";", f' user_bob="{PLANTED}-bob";')
     broker.env["KAFKA_PASSWORD_ENCODER_OLD_SECRET"] = f"{PLANTED}-variable"
-    cluster.start()
-    carol = Login("carol", f"{PLANTED}-carol", SCRAM_256)
-    keys = [part.partition("=")[2] for part in carol.credential().split(",")[1:3]]
-    shown = []
+    return cluster.start()
 
-    with broker.connect() as admin:
-        shown.append(admin.call(ALTER_USER_SCRAM_CREDENTIALS, 0, upsertions=[carol.upsertion()]))
-        shown.append(admin.call(DESCRIBE_USER_SCRAM_CREDENTIALS, 0, users=None))
+
+def replies_to_an_administrator(cluster):
+    with cluster[1].connect() as admin:
+        yield admin.call(ALTER_USER_SCRAM_CREDENTIALS, 0, upsertions=[CAROL.upsertion()])
+        yield admin.call(DESCRIBE_USER_SCRAM_CREDENTIALS, 0, users=None)
         moved = store_settings(cluster.authority, f"{PLANTED}-dynamic")[1]
         assert not alter(admin, BROKER, 1, moved).error
         for name, key in (
@@ -60,31 +59,47 @@ def test_no_secret_reaches_a_log_a_reply_or_a_page(new_cluster, tmp_path):
             (1, JAAS),
             (1, "ssl.key.pasword"),
         ):
-            shown.append(alter(admin, BROKER, name, {key: f"{PLANTED}-refused"}))
-            assert shown[-1].error, key
-        shown += [describe(admin, BROKER, name, version=v) for name in (1, "") for v in (0, 4)]
+            refusal = alter(admin, BROKER, name, {key: f"{PLANTED}-refused"})
+            assert refusal.error, key
+            yield refusal
+        yield from (describe(admin, BROKER, name, version=v) for name in (1, "") for v in (0, 4))
         assert describe(admin, BROKER, 1)[f"{STORE}.password"].sensitive
 
-    for login in carol, Login("bob", f"{PLANTED}-bob"):
+
+def replies_to_logins(broker):
+    for login in CAROL, Login("bob", f"{PLANTED}-bob"):
         broker.connect(login).close()
     for mechanism in MECHANISMS:
         for user in "bob", "carol", f"{PLANTED}-typed-as-a-name":
             with pytest.raises(LoginRefused) as refused:
                 broker.connect(Login(user, f"{PLANTED}-wrong", mechanism))
-            shown.append(refused.value)
+            yield refused.value
 
+
+def views_of_the_status_page(cluster, folder):
     cluster.znodes.write(
         "/config/users/damaged", f'{{"config":{{"SCRAM-SHA-256":{PLANTED}'.encode()
     )
-    ui, get = status_page(cluster, tmp_path)
+    ui, get = status_page(cluster, folder)
     with ui:
         for path in "/config/users/carol", "/config/users/damaged", "/config/brokers/1":
-            shown.append(
-                wait_until(
-                    lambda: '"version"' in (page := get(f"/api/znode?path={path}")[1]) and page
-                )
+            yield wait_until(
+                lambda: '"version"' in (page := get(f"/api/znode?path={path}")[1]) and page
             )
-        shown += [get("/api/cluster"), get("/api/groups"), ui.log()]
+        yield from (get("/api/cluster"), get("/api/groups"), ui.log())
+
+
+def test_no_secret_reaches_a_log_a_reply_or_a_page(new_cluster, tmp_path):
+    metrics = f"127.0.0.1:{free_port()}"
+    cluster = start_with_planted_settings(new_cluster, metrics)
+    broker = cluster[1]
+    keys = [part.partition("=")[2] for part in CAROL.credential().split(",")[1:3]]
+
+    shown = [
+        *replies_to_an_administrator(cluster),
+        *replies_to_logins(broker),
+        *views_of_the_status_page(cluster, tmp_path),
+    ]
     with build_opener(ProxyHandler({})).open(f"http://{metrics}/metrics") as page:
         shown.append(page.read())
     broker.restart()
@@ -139,9 +154,9 @@ def test_a_dynamic_password_is_encrypted_and_outlasts_its_secret(new_cluster):
                 == identity.chain[0].serial_number
             )
 
-    def restart_with(secret, old=None):
+    def restart_with(secret):
         broker.settings.update(
-            {"password.encoder.secret": secret, "password.encoder.old.secret": old}
+            {"password.encoder.secret": secret, "password.encoder.old.secret": None}
         )
         broker.restart()
 
