@@ -11,7 +11,7 @@ from confluent_kafka import KafkaException
 from harness import Error, clients, wait_until
 from harness.groups import Group
 from harness.records import encode_batch
-from harness.transactions import INIT_PRODUCER_ID
+from harness.transaction_apis import INIT_PRODUCER_ID
 
 PARTITIONS = 6
 

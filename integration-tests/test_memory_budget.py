@@ -14,7 +14,8 @@ from harness.logins import Login
 from harness.metrics import refusals, scrape, with_metrics
 from harness.records import encode_batch
 from harness.settings import BROKER, DESCRIBE_CONFIGS, alter
-from harness.transactions import INIT_PRODUCER_ID, WRITE_TXN_MARKERS, TransactionalProducer
+from harness.transaction_apis import INIT_PRODUCER_ID, WRITE_TXN_MARKERS
+from harness.transactions import TransactionalProducer
 
 MIB = 1 << 20
 

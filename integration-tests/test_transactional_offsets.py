@@ -2,48 +2,8 @@
 
 from harness import Error, wait_until
 from harness.groups import OFFSET_FETCH, Group, commit_topics, errors_of
-from harness.schema import Api
+from harness.transaction_apis import ADD_OFFSETS_TO_TXN, TXN_OFFSET_COMMIT
 from harness.transactions import TransactionalProducer
-
-ADD_OFFSETS_TO_TXN = Api(
-    key=25,
-    flexible=3,
-    request="""
-        transactional_id string
-        producer_id int64
-        producer_epoch int16
-        group string
-    """,
-    response="""
-        throttle_time_ms int32
-        error int16
-    """,
-)
-
-TXN_OFFSET_COMMIT = Api(
-    key=28,
-    flexible=3,
-    request="""
-        transactional_id string
-        group string
-        producer_id int64
-        producer_epoch int16
-        topics []
-            name string
-            partitions []
-                partition int32
-                offset int64
-                metadata string?
-    """,
-    response="""
-        throttle_time_ms int32
-        topics []
-            name string
-            partitions []
-                partition int32
-                error int16
-    """,
-)
 
 
 def try_to_stage(producer, group, topic, offset):

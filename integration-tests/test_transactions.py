@@ -5,14 +5,16 @@ import pytest
 from harness import Error, admin_apis, wait_until
 from harness.connection import framed
 from harness.records import decode_batches, encode_batch
-from harness.transactions import (
+from harness.transaction_apis import (
     ADD_PARTITIONS_TO_TXN,
     DESCRIBE_TRANSACTIONS,
     LIST_TRANSACTIONS,
+    WRITE_TXN_MARKERS,
+)
+from harness.transactions import (
     READ_COMMITTED,
     TRANSACTION_TOPIC,
     TRANSACTIONAL,
-    WRITE_TXN_MARKERS,
     TransactionalProducer,
     read_committed,
 )

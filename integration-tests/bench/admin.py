@@ -8,7 +8,7 @@ from harness import Broker, Cluster, Connection, Error, apis
 from harness.admin_apis import DELETE_TOPICS, ELECT_LEADERS
 from harness.connection import read_frame
 from harness.records import encode_batch
-from harness.transactions import INIT_PRODUCER_ID
+from harness.transaction_apis import INIT_PRODUCER_ID
 
 
 class Placement(NamedTuple):

@@ -8,13 +8,8 @@ from harness import Cluster, Connection, Error, apis
 from harness.connection import one_partition, only_partition
 from harness.records import decode_batches, encode_batch
 from harness.schema import Api, Message
-from harness.transactions import (
-    ADD_PARTITIONS_TO_TXN,
-    END_TXN,
-    READ_COMMITTED,
-    TRANSACTIONAL,
-    TransactionalProducer,
-)
+from harness.transaction_apis import ADD_PARTITIONS_TO_TXN, END_TXN
+from harness.transactions import READ_COMMITTED, TRANSACTIONAL, TransactionalProducer
 
 _VALUE = b"x" * 100
 _COMMITTED = Figure("A small transaction: median time to commit", "ms", 2)
