@@ -7,14 +7,7 @@ import pytest
 
 from harness import holds_for, wait_until
 from harness.load import IDEMPOTENT_WRITER, Load
-
-ENDLESS_SESSION = {"zookeeper.session.timeout.ms": 120000}
-
-
-def wait_watched(cluster):
-    for broker in cluster.live:
-        for other in cluster.others(broker):
-            broker.wait_log(f"watching broker {other.id} ")
+from harness.zookeeper import ENDLESS_SESSION
 
 
 @pytest.mark.parametrize(
@@ -29,7 +22,7 @@ def test_writes_resume_without_waiting_for_a_killed_brokers_session(new_cluster,
     ids = [broker.id for broker in brokers]
     assignment = [[leader, *[i for i in ids if i != leader][-2:]] for leader in ids[:2]]
     topic = cluster.create_topic("steady", assignment=assignment)
-    wait_watched(cluster)
+    cluster.wait_watched()
 
     with Load(cluster, topic, [IDEMPOTENT_WRITER]) as load:
         load.wait_progress()
@@ -46,7 +39,7 @@ def test_writes_resume_without_waiting_for_a_killed_brokers_session(new_cluster,
 
 def test_a_frozen_broker_is_not_suspected(new_cluster):
     cluster = new_cluster(2, ENDLESS_SESSION)
-    wait_watched(cluster)
+    cluster.wait_watched()
     frozen = cluster.others(cluster.controller())[0]
     frozen.pause()
     holds_for(1, lambda: frozen.id in cluster.registered(), "it stays registered")
@@ -64,7 +57,7 @@ def test_a_wrong_suspicion_costs_one_election_and_no_record(new_cluster, new_pro
     cluster.start()
     assert cluster.controller() is cluster[first]
     topic = cluster.create_topic("steady", assignment=[[1, 2, 3]])
-    wait_watched(cluster)
+    cluster.wait_watched()
 
     def elections():
         return cluster.state(topic)["leader_epoch"] + cluster.znodes.json("/controller_epoch") - 1

@@ -17,6 +17,7 @@ from harness.admin_apis import DELETE_TOPICS
 from harness.connection import one_partition
 from harness.load import IDEMPOTENT_WRITER, Load
 from harness.records import decode_values, encode_batch
+from harness.zookeeper import ENDLESS_SESSION
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +54,7 @@ def read(connection, topic, count, partition=0):
 
 @pytest.fixture(scope="module", params=["PLAINTEXT", "SSL"])
 def threaded(request, shared_zookeeper, tmp_path_factory):
-    settings = {**THREADS, "log.segment.bytes": 2**21, "zookeeper.session.timeout.ms": 120000}
+    settings = {**THREADS, "log.segment.bytes": 2**21, **ENDLESS_SESSION}
     with Cluster(tmp_path_factory.mktemp("threads"), shared_zookeeper, 3, settings) as cluster:
         yield (cluster.secure() if request.param == "SSL" else cluster).start()
 

@@ -8,6 +8,7 @@ from harness import Cluster, Error, Login, apis, wait_until
 from harness.connection import framed, read_frame
 from harness.login_apis import SASL_AUTHENTICATE, SASL_HANDSHAKE
 from harness.logins import MECHANISMS, PLAIN, PLAIN_MODULE, SCRAM_256, SCRAM_512, LoginRefused
+from harness.zookeeper import ENDLESS_SESSION
 
 DELAY_MS = 50
 PLAIN_JAAS = "listener.name.sasl_plaintext.plain.sasl.jaas.config"
@@ -185,7 +186,7 @@ def test_brokers_log_in_to_each_other_renew_their_logins_and_notice_a_crash(new_
     settings = {
         "connections.max.reauth.ms": 1500,
         "replica.fetch.wait.max.ms": 20,
-        "zookeeper.session.timeout.ms": 120_000,
+        **ENDLESS_SESSION,
     }
     cluster = new_cluster(3, settings, start=False).require_logins(mechanism=mechanism).start()
     cluster.create_topic("t")

@@ -12,6 +12,7 @@ from harness.logins import SCRAM_512, Login
 from harness.ports import free_port
 from harness.records import encode_batch
 from harness.tool import ODRADEK
+from harness.zookeeper import ENDLESS_SESSION
 
 EXAMPLE = ROOT / "conf/secure"
 SCRIPT = EXAMPLE / "make-certificate.sh"
@@ -35,12 +36,12 @@ def showing(folder, certificate):
     return context
 
 
-def test_the_example_serves_a_user_through_a_failover(new_cluster, tmp_path):
-    folder = tmp_path / "certificates"
+def start_example(new_cluster, folder):
+    """Returns the cluster, and the port at which each broker takes logins."""
     run(SCRIPT, folder, "broker", "localhost", "127.0.0.1")
     run(SCRIPT, folder, "user", "admin")
     run(SCRIPT, folder, "user", "bob")
-    cluster = new_cluster(3, {"zookeeper.session.timeout.ms": 120000}, start=False)
+    cluster = new_cluster(3, ENDLESS_SESSION, start=False)
     client_ports = {broker: free_port() for broker in cluster.brokers}
     for broker, port in client_ports.items():
         example = settings_in(localized("server.properties", folder, port, broker.port))
@@ -48,7 +49,21 @@ def test_the_example_serves_a_user_through_a_failover(new_cluster, tmp_path):
         broker.settings |= example | own
         broker.env["KAFKA_ODRADEK_ZOOKEEPER_LOGIN"] = "kafka:secret"
         broker.tls = showing(folder, "user-admin.pem")
-    victim, *others = cluster.start().create_topic_with_controller_at("orders", 0)
+    return cluster.start(), client_ports
+
+
+def have_clients_log_in_as_alice(cluster, folder, client_ports):
+    cluster.client_settings.update(ALICE.librdkafka_settings())
+    cluster.client_settings["security.protocol"] = "SASL_SSL"
+    cluster.client_settings["ssl.ca.location"] = str(folder / "ca.pem")
+    for broker, port in client_ports.items():
+        broker.client_port = port
+
+
+def test_the_example_serves_a_user_through_a_failover(new_cluster, tmp_path):
+    folder = tmp_path / "certificates"
+    cluster, client_ports = start_example(new_cluster, folder)
+    victim, *others = cluster.create_topic_with_controller_at("orders", 0)
 
     def odradek(who, *words):
         path = tmp_path / f"{who}.properties"
@@ -69,13 +84,8 @@ def test_the_example_serves_a_user_through_a_failover(new_cluster, tmp_path):
         assert bob.receive_partition().error == Error.TOPIC_AUTHORIZATION_FAILED
     victim.wait_log("denied .*User:bob")
 
-    cluster.client_settings.update(ALICE.librdkafka_settings())
-    cluster.client_settings["security.protocol"] = "SASL_SSL"
-    cluster.client_settings["ssl.ca.location"] = str(folder / "ca.pem")
-    for broker, port in client_ports.items():
-        broker.client_port = port
-    for other in others:
-        other.wait_log(f"watching broker {victim.id} ")
+    have_clients_log_in_as_alice(cluster, folder, client_ports)
+    cluster.wait_watched(victim)
     with Load(cluster, "orders", [IDEMPOTENT_WRITER]) as load:
         load.wait_progress()
         victim.kill()

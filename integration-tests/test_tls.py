@@ -11,9 +11,9 @@ from harness import Cluster, Connection, apis, clients, holds_for
 from harness.certificates import Authority
 from harness.load import IDEMPOTENT_WRITER, Load
 from harness.records import decode_values, encode_batch
+from harness.zookeeper import ENDLESS_SESSION
 
 VERSIONS = {"TLSv1.2": ssl.TLSVersion.TLSv1_2, "TLSv1.3": ssl.TLSVersion.TLSv1_3}
-ENDLESS_SESSION = {"zookeeper.session.timeout.ms": 120000}
 LISTENERS = {
     "OPEN": {},
     "ASKS": {"ssl.client.auth": "requested"},
@@ -160,9 +160,8 @@ def test_handshakes_that_are_left_halfway_harm_nobody(site, cleanup):
 def test_a_cluster_on_tls_fails_over_without_waiting_for_a_session(new_cluster):
     settings = {**ENDLESS_SESSION, "ssl.client.auth": "required"}
     cluster = new_cluster(3, settings, start=False).secure().start()
-    victim, *others = cluster.create_topic_with_controller_at("steady", 0)
-    for other in others:
-        other.wait_log(f"watching broker {victim.id} ")
+    victim = cluster.create_topic_with_controller_at("steady", 0)[0]
+    cluster.wait_watched(victim)
 
     with Load(cluster, "steady", [IDEMPOTENT_WRITER]) as load:
         load.wait_progress()

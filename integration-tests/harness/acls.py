@@ -99,7 +99,3 @@ def replace(connection: Connection, principal: str, acls: Iterable[Acl]) -> None
     """Leaves the principal with exactly these."""
     delete(connection, ANY._replace(principal=principal))
     create(connection, *acls)
-
-
-def operation_names(bits: int) -> set[str]:
-    return {name for number, name in enumerate(OPERATIONS) if bits >> number & 1}

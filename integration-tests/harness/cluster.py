@@ -141,6 +141,13 @@ class Cluster:
         for broker in self.live:
             wait_until(lambda: broker.known_brokers() == ids, f"{broker} to list brokers {ids}")
 
+    def wait_watched(self, *these: Broker) -> None:
+        """Waits until the live brokers would notice a crash of these, by default of any."""
+        for watched in these or self.brokers:
+            for broker in self.live:
+                if broker is not watched:
+                    broker.wait_log(f"watching broker {watched.id} ")
+
     # ZooKeeper's view
 
     @property

@@ -24,6 +24,11 @@ _JAVA = (
     " org.apache.zookeeper.server.quorum.QuorumPeerMain"
 ).split()
 
+_LONGEST_SESSION_MS = 120000
+# Longer than any wait of the harness, so that whatever passes did not wait for an expiry.
+ENDLESS_SESSION = {"zookeeper.session.timeout.ms": _LONGEST_SESSION_MS}
+SHORT_SESSION = {"zookeeper.session.timeout.ms": 1500}
+
 # Tests stop ZooKeeper on purpose, and kazoo would report each attempt to reconnect.
 logging.getLogger("kazoo").setLevel(logging.CRITICAL)
 
@@ -39,7 +44,7 @@ class ZooKeeperServer(Process):
             "tickTime": 200,
             "initLimit": 50,
             "syncLimit": 15,
-            "maxSessionTimeout": 120000,
+            "maxSessionTimeout": _LONGEST_SESSION_MS,
             "maxClientCnxns": 0,
             "admin.enableServer": "false",
             # Only processes die in tests, never the page cache.
