@@ -6,7 +6,7 @@ static bool take_line(struct slice *rest, struct slice *line)
     if (!end)
         return false;
     *line = (struct slice){rest->data, (size_t)(end - rest->data)};
-    *rest = slice_skip(*rest, line->len + 1);
+    *rest = (struct slice){end + 1, rest->len - line->len - 1};
     return true;
 }
 
