@@ -24,7 +24,8 @@ struct inode *segments_folder(const struct node *node, const struct ledger *ledg
     return replica && strcmp(log_dir_path(replica->log), NODE_SPARE_DIR) == 0 ? spare : data;
 }
 
-bool segments_base_offset(const char *name, int64_t *base_offset)
+/* False unless the name is a segment's. */
+static bool parse_base_offset(const char *name, int64_t *base_offset)
 {
     return strlen(name) > OFFSET_DIGITS && strcmp(name + OFFSET_DIGITS, ".log") == 0 &&
            slice_to_i64((struct slice){name, OFFSET_DIGITS}, base_offset);
@@ -57,8 +58,7 @@ static size_t first_candidate(const struct inode *folder, int64_t offset)
 {
     int64_t base_offset;
     for (size_t i = folder->entries.count; i-- > 0;)
-        if (segments_base_offset(folder->entries.items[i].name, &base_offset) &&
-            base_offset <= offset)
+        if (parse_base_offset(folder->entries.items[i].name, &base_offset) && base_offset <= offset)
             return i;
     return 0;
 }
@@ -70,7 +70,7 @@ bool segments_read(const struct inode *folder, struct segment_cursor *cursor, in
         return true;
     for (size_t i = first_candidate(folder, offset); i < folder->entries.count; i++) {
         int64_t base_offset;
-        if (!segments_base_offset(folder->entries.items[i].name, &base_offset))
+        if (!parse_base_offset(folder->entries.items[i].name, &base_offset))
             continue;
         *cursor = (struct segment_cursor){folder->entries.items[i].inode, 0};
         if (read_from(cursor, offset, batch, header))

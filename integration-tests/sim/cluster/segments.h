@@ -12,9 +12,6 @@ struct segment_cursor {
 /* The replica's folder, or NULL. */
 struct inode *segments_folder(const struct node *node, const struct ledger *ledger);
 
-/* Whether the name in that folder is a segment's. */
-bool segments_base_offset(const char *name, int64_t *base_offset);
-
 /* Reads the first whole batch that ends at or after offset. Successive offsets must not fall. */
 bool segments_read(const struct inode *folder, struct segment_cursor *cursor, int64_t offset,
                    struct buf *batch, struct batch_header *header);

@@ -74,14 +74,9 @@ void wiretap_hold(struct wiretap *wiretap, struct hold *hold)
     list_append(&wiretap->holds, &hold->link);
 }
 
-void hold_disarm(struct hold *hold)
-{
-    list_remove(&hold->link);
-}
-
 void hold_release(struct hold *hold)
 {
-    hold_disarm(hold);
+    list_remove(&hold->link);
     VEC_EACH (socket, &hold->caught)
         socket_release(*socket);
     VEC_FREE(&hold->caught);

@@ -25,6 +25,4 @@ void wiretap_install(struct wiretap *wiretap, struct cluster *cluster);
 
 /* Catches every match from now on. */
 void wiretap_hold(struct wiretap *wiretap, struct hold *hold);
-/* Catches no more, but keeps what it has. */
-void hold_disarm(struct hold *hold);
 void hold_release(struct hold *hold);

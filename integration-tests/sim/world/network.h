@@ -33,9 +33,6 @@ static inline struct route *network_route(const struct host *from, const struct 
     return &from->sim->network->routes[from->index][to->index];
 }
 
-bool network_reaches(const struct host *from, const struct host *to);
-int64_t network_delay_ms(const struct host *from, const struct host *to);
-
 /* Both ways. */
 void network_cut(const struct host *a, const struct host *b, bool cut);
 /* Mends every route. */
@@ -54,5 +51,3 @@ bool socket_was_accepted(const struct socket *socket);
 /* Keeps the other end from seeing the last len bytes sent, and all that follows them. */
 void socket_hold_back(struct socket *sender, size_t len);
 void socket_release(struct socket *sender);
-/* Resets the connection at both ends. */
-void socket_break(struct socket *socket);
