@@ -1,10 +1,8 @@
 """With logins and ACLs on, Kafka and we refuse the same requests with the same errors."""
 
-from contextlib import ExitStack
-
 import pytest
 
-from harness import Cluster, Login, acls
+from harness import Login, acls
 from harness.acls import ANY, Acl
 from harness.described_apis import APIS
 from harness.logins import MECHANISMS, LoginRefused
@@ -12,6 +10,7 @@ from harness.rights import attempts, errors_in
 from harness.scene import GUEST, GUEST_PRINCIPAL, Scene
 from interop.oracle.compare import brief, mismatches, summarize
 from interop.oracle.differences import ACCESS_DIFFERENCES
+from interop.oracle.pair import kafka_and_ours
 
 pytestmark = pytest.mark.slow
 
@@ -23,12 +22,7 @@ OWN_FIELDS = {"brokers", "cluster_id", "topic_id"}
 @pytest.fixture(scope="module")
 def sides(kafka_home, shared_zookeeper, tmp_path_factory):
     """Kafka's broker and ours, each with its scene."""
-    with ExitStack() as stack:
-        both = [
-            stack.enter_context(Cluster(tmp_path_factory.mktemp(n), shared_zookeeper, 1, SETTINGS))
-            for n in ("kafka", "ours")
-        ]
-        both[0][1].jvm = True
+    with kafka_and_ours(tmp_path_factory, shared_zookeeper, SETTINGS) as both:
         yield [(cluster[1], Scene.set_on(cluster)) for cluster in both]
 
 

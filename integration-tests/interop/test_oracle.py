@@ -1,15 +1,16 @@
 """The same requests, good and bad, at every version, get the same answers from Kafka and us."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
-from harness import Cluster, wait_until
+from harness import wait_until
 from interop.oracle import admin, groups, logins, quotas, records, settings, transactions
 from interop.oracle.codec import Codec
 from interop.oracle.compare import brief, mismatches, summarize
 from interop.oracle.differences import DIFFERENCES
+from interop.oracle.pair import kafka_and_ours
 from interop.oracle.side import SCENARIOS, Side
 
 SCENARIO_MODULES = (admin, groups, logins, quotas, records, settings, transactions)
@@ -56,12 +57,7 @@ def warm_up(side):
 @pytest.fixture(scope="module")
 def clusters(codec, shared_zookeeper, tmp_path_factory):
     """Kafka's and ours."""
-    with ExitStack() as stack:
-        both = [
-            stack.enter_context(Cluster(tmp_path_factory.mktemp(n), shared_zookeeper, 1, SETTINGS))
-            for n in ("kafka", "ours")
-        ]
-        both[0][1].jvm = True
+    with kafka_and_ours(tmp_path_factory, shared_zookeeper, SETTINGS) as both:
         for cluster in both:
             warm_up(Side(cluster.start(), codec, "FindCoordinator", 0))
         yield both
