@@ -1,6 +1,7 @@
 /* odradek ready: a health check. */
 #include <stdio.h>
 
+#include "tools/cli/output.h"
 #include "tools/cluster/addresses.h"
 #include "tools/commands.h"
 #include "tools/probe.h"
@@ -16,8 +17,8 @@ static bool report(const struct cli *cli, const char *address, struct probe_answ
     else if (answer.controller_id < 0)
         printf("%s is not ready: it knows of no controller\n", address);
     else
-        printf("%s is ready: broker %d is the controller of %d\n", address, answer.controller_id,
-               answer.broker_count);
+        printf("%s is ready: broker %d is the controller of %d broker%s\n", address,
+               answer.controller_id, answer.broker_count, plural((size_t)answer.broker_count));
     return answer.controller_id >= 0;
 }
 

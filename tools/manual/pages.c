@@ -1,6 +1,7 @@
 /* odradek manual: the man pages, from the tables of commands and of settings. */
 #include "config/table.h"
 #include "tools/cli/output.h"
+#include "tools/cluster/keeper.h"
 #include "tools/commands.h"
 #include "tools/manual/programs.h"
 #include "wire/base/release.h"
@@ -83,6 +84,12 @@ static void print_tool_page(const struct cli *cli)
              command->arguments ? command->arguments : "");
         print_command("odradek", command, &specs);
     }
+    puts(".SH ENVIRONMENT");
+    text("A variable in brackets above stands in for its option.");
+    puts(".TP\n.B " ZOOKEEPER_LOGIN_VARIABLE);
+    text("The brokers' USER:PASSWORD, for a ZooKeeper that zk secure has closed.");
+    puts(".TP\n.B NO_COLOR");
+    text("Turns colour off.");
     puts(".SH EXIT STATUS");
     text("%d if all is well, %d if it found a fault, and %d if it could not do its work.",
          EXIT_FINE, EXIT_UNWELL, EXIT_TROUBLE);

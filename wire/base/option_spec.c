@@ -1,7 +1,7 @@
 #include "wire/base/option_spec.h"
 
 enum {
-    HELP_COLUMN = 30
+    HELP_COLUMN = 33
 };
 
 void option_spec_describe(const struct option_spec *spec, struct buf *out)
