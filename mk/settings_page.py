@@ -36,8 +36,9 @@ def honoured(settings: list[Setting]) -> Iterator[str]:
 
 def by_reason(settings: list[Setting]) -> Iterator[str]:
     yield "| Why | Settings |\n|-|-|"
-    for reason, group in itertools.groupby(settings, itemgetter("description")):
-        yield f"| {reason} | {', '.join(names(each) for each in group)} |"
+    for reason in dict.fromkeys(each["description"] for each in settings):
+        group = (names(each) for each in settings if each["description"] == reason)
+        yield f"| {reason} | {', '.join(group)} |"
 
 
 def tables(settings: list[Setting]) -> Iterator[str]:

@@ -188,7 +188,7 @@ def longest_pause_s(project, topic, fault):
 
 
 def test_a_killed_container_is_noticed_by_its_peers(project, capsys):
-    """Also reports the pause in writes, which docs/running.md quotes."""
+    """Also reports the pause in writes, which docs/performance.md quotes."""
     pauses = []
     for kill in range(KILLS):
         # A topic of its own gives every broker partitions to lead again.
