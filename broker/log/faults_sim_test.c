@@ -6,7 +6,6 @@
 #include "os/file.h"
 
 enum {
-    BATCH_BYTES = 170, /* Of rig_fill(). */
     PER_SEGMENT = 20,
     RECORDS = 50,
 };

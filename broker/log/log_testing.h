@@ -66,8 +66,11 @@ struct batch rig_batch(struct rig *rig, const struct batch_header *like, const c
 enum kafka_error rig_append(struct rig *rig, struct batch batch, struct log_appended *appended);
 /* Appends one record, waits, and commits it. */
 void rig_put(struct rig *rig, const char *key, const char *value);
-/* Likewise, count records of 100 bytes. */
+/* Likewise, count records of 100 bytes, each in a batch of BATCH_BYTES. */
 void rig_fill(struct rig *rig, int count);
+enum {
+    BATCH_BYTES = 170
+};
 
 /* One read, from the tail or else cold. Appends the bytes, and unpins the chunk. */
 int rig_read(struct rig *rig, struct log_query query, struct buf *bytes, struct log_chunk *chunk);
