@@ -1,12 +1,10 @@
 """A broker with 512 MiB goes on serving a well-behaved client beside each kind of bad one."""
 
-import re
 import resource
 import socket
 import struct
 import zlib
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import zstandard
@@ -22,11 +20,6 @@ MIB = 1 << 20
 CAP_BYTES = 512 * MIB
 # The sanitizers reserve terabytes, and keep what is freed.
 IS_SANITIZED = b"__asan_init" in (BUILD / "odradek-broker").read_bytes()
-
-
-def peak_bytes(broker):
-    status = Path(f"/proc/{broker.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
 
 
 @pytest.fixture
@@ -53,7 +46,7 @@ def good(capped):
         yield load
         load.wait_progress()
         load.verify()
-    assert IS_SANITIZED or peak_bytes(capped[1]) < CAP_BYTES
+    assert IS_SANITIZED or capped[1].memory_bytes("VmHWM") < CAP_BYTES
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Cluster, Error, acls
 from harness.described_apis import APIS
-from harness.rights import OPEN_APIS, attempts
+from harness.rights import OPEN_APIS, assert_least_rights_suffice, attempts
 from harness.scene import GUEST, GUEST_PRINCIPAL, SECRET, Scene
 
 MAY_PRECEDE_A_LOGIN = {"ApiVersions", "SaslHandshake"}
@@ -109,11 +109,4 @@ def test_all_other_rights_do_not_make_up_for_one_that_is_needed(shared, broker, 
 
 def test_the_rights_that_are_needed_are_enough(new_cluster):
     cluster = new_cluster(1, start=False)
-    scene, broker = Scene.set_on(cluster), cluster[1]
-
-    with broker.connect() as admin, broker.connect(GUEST) as guest:
-        for attempt in attempts(scene.outdated()):
-            for least in attempt.least_acls():
-                acls.replace(admin, GUEST_PRINCIPAL, least)
-                answer = attempt.send(guest, attempt.all_versions[-1])
-                assert not attempt.is_denied(answer), (str(attempt), least, answer)
+    assert_least_rights_suffice(cluster[1], Scene.set_on(cluster))

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Error, admin_apis, wait_until
 from harness.connection import framed
-from harness.records import decode_batches, encode_batch
+from harness.records import TRANSACTIONAL, decode_batches, encode_batch
 from harness.transaction_apis import (
     ADD_PARTITIONS_TO_TXN,
     DESCRIBE_TRANSACTIONS,
@@ -14,7 +14,6 @@ from harness.transaction_apis import (
 from harness.transactions import (
     READ_COMMITTED,
     TRANSACTION_TOPIC,
-    TRANSACTIONAL,
     TransactionalProducer,
     read_committed,
 )

@@ -1,6 +1,5 @@
 """Sets up the servers for a scenario, and reads their cost from the kernel."""
 
-import re
 import shutil
 import sys
 import tempfile
@@ -111,6 +110,4 @@ def cpu_seconds(brokers: Iterable[Broker]) -> float:
 
 
 def memory_mib(broker: Broker, field: str = "VmRSS") -> float:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{broker.pid}/status").read_text())
-    assert found
-    return int(found[1]) / 1024
+    return broker.memory_bytes(field) / MIB

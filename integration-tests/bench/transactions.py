@@ -6,10 +6,10 @@ import time
 from bench.report import Figure, Round
 from harness import Cluster, Connection, Error, apis
 from harness.connection import one_partition, only_partition
-from harness.records import decode_batches, encode_batch
+from harness.records import TRANSACTIONAL, decode_batches, encode_batch
 from harness.schema import Api, Message
 from harness.transaction_apis import ADD_PARTITIONS_TO_TXN, END_TXN
-from harness.transactions import READ_COMMITTED, TRANSACTIONAL, TransactionalProducer
+from harness.transactions import READ_COMMITTED, TransactionalProducer
 
 _VALUE = b"x" * 100
 _COMMITTED = Figure("A small transaction: median time to commit", "ms", 2)

@@ -60,6 +60,12 @@ class Process:
         child = self._child
         return child is not None and child.poll() is None
 
+    def memory_bytes(self, field: str = "VmRSS") -> int:
+        """A figure of /proc/PID/status: by default what is resident, and VmHWM for its peak."""
+        found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())
+        assert found
+        return int(found[1]) * 1024
+
     def spawn(self, command: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         assert not self._child, f"{self.name} was started and has not been stopped"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("KAFKA_")}

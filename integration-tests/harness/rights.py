@@ -4,12 +4,13 @@ from typing import Any, Iterator, NamedTuple
 
 from harness import acls
 from harness.acls import Acl
+from harness.broker import Broker
 from harness.connection import Connection
 from harness.described_apis import APIS
 from harness.errors import Error
 from harness.logins import Login
 from harness.records import TRANSACTIONAL, encode_batch
-from harness.scene import GUEST_PRINCIPAL, Scene
+from harness.scene import GUEST, GUEST_PRINCIPAL, Scene
 from harness.schema import Message
 
 # They tell how to reach the cluster and how to log in, and no more.
@@ -262,3 +263,12 @@ def attempts(scene: Scene) -> list[Attempt]:
         _topics,
     )
     return [attempt for part in parts for attempt in part(scene)]
+
+
+def assert_least_rights_suffice(broker: Broker, scene: Scene) -> None:
+    with broker.connect() as admin, broker.connect(GUEST) as guest:
+        for attempt in attempts(scene.outdated()):
+            for least in attempt.least_acls():
+                acls.replace(admin, GUEST_PRINCIPAL, least)
+                answer = attempt.send(guest, attempt.all_versions[-1])
+                assert not attempt.is_denied(answer), (str(attempt), least, answer)

@@ -9,7 +9,7 @@ from harness.cluster import Cluster
 from harness.connection import only_partition
 from harness.errors import Error
 from harness.groups import FIND_COORDINATOR
-from harness.records import decode_batches, encode_batch
+from harness.records import CONTROL, TRANSACTIONAL, decode_batches, encode_batch
 from harness.schema import Api, Message
 from harness.transaction_apis import (
     ADD_PARTITIONS_TO_TXN,
@@ -21,8 +21,6 @@ from harness.waiting import wait_until
 
 TRANSACTION_TOPIC = "__transaction_state"
 READ_COMMITTED = 1
-TRANSACTIONAL = 0x10
-CONTROL = 0x20
 
 _PASSING = {
     Error.COORDINATOR_LOAD_IN_PROGRESS,

@@ -6,7 +6,7 @@ from harness import Login, acls
 from harness.acls import ANY, Acl
 from harness.described_apis import APIS
 from harness.logins import MECHANISMS, LoginRefused
-from harness.rights import attempts, errors_in
+from harness.rights import assert_least_rights_suffice, attempts, errors_in
 from harness.scene import GUEST, GUEST_PRINCIPAL, Scene
 from interop.oracle.compare import brief, mismatches, summarize
 from interop.oracle.differences import ACCESS_DIFFERENCES
@@ -167,11 +167,4 @@ def test_logins_are_refused_alike(sides):
 def test_the_rights_that_are_enough_for_us_are_enough_for_kafka(kafka_home, new_cluster):
     cluster = new_cluster(1, SETTINGS, start=False)
     cluster[1].jvm = True
-    scene = Scene.set_on(cluster)
-
-    with cluster[1].connect() as admin, cluster[1].connect(GUEST) as guest:
-        for attempt in attempts(scene.outdated()):
-            for least in attempt.least_acls():
-                acls.replace(admin, GUEST_PRINCIPAL, least)
-                answer = attempt.send(guest, attempt.all_versions[-1])
-                assert not attempt.is_denied(answer), (str(attempt), least, answer)
+    assert_least_rights_suffice(cluster[1], Scene.set_on(cluster))
