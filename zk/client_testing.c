@@ -7,7 +7,7 @@ void raise_flag(void *flag)
 
 struct os *zk_rig_open(struct zk_rig *rig)
 {
-    rig->sim = sim_new(1);
+    *rig = (struct zk_rig){.sim = sim_new(1)};
     rig->zookeeper = zookeeper_new(rig->sim);
     rig->process = process_start(sim_add_host(rig->sim, "broker"));
     struct os *os = process_enter(rig->process);
@@ -18,9 +18,8 @@ struct os *zk_rig_open(struct zk_rig *rig)
 
 void zk_rig_close(struct zk_rig *rig)
 {
-    bool closed = false;
-    zk_client_close(rig->client, raise_flag, &closed);
-    SIM_AWAIT(rig->sim, MINUTE_MS, closed);
+    zk_client_close(rig->client, raise_flag, &rig->closed);
+    SIM_AWAIT(rig->sim, MINUTE_MS, rig->closed);
     process_exit(rig->process);
     zookeeper_free(rig->zookeeper);
     sim_free(rig->sim);

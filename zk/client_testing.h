@@ -13,6 +13,7 @@ struct zk_rig {
     struct zookeeper *zookeeper;
     struct process *process;
     struct zk_client *client;
+    bool closed;
 };
 
 /* Enters the process. The client connects only once the simulation runs. */
