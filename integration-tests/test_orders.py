@@ -162,6 +162,20 @@ def test_a_replica_is_started_listed_and_deleted(module_solo, connection, versio
     assert not broker.partition_dir(name).exists()
 
 
+@pytest.mark.parametrize(
+    "name, partition", [("../outside", 0), ("negative", -1)], ids=["name", "index"]
+)
+def test_an_order_for_an_impossible_partition_makes_no_folder(
+    module_solo, connection, name, partition
+):
+    state = {"name": name, "partition": partition, "isr": [1], "replicas": [1]}
+
+    [result] = connection.call(LEADER_AND_ISR, 1, partitions=[state]).partitions
+
+    assert result.error == Error.UNKNOWN_TOPIC_OR_PARTITION
+    assert not module_solo[1].partition_dir(name, partition).exists()
+
+
 @pytest.mark.parametrize("controller", ["controller-9", "9"])
 @pytest.mark.parametrize("api", [UPDATE_METADATA, LEADER_AND_ISR, STOP_REPLICA])
 def test_an_order_on_a_connection_that_the_controller_gave_up_is_dropped(

@@ -3,21 +3,29 @@
 #include <errno.h>
 
 #include "integration-tests/sim/scenarios/script.h"
+#include "log/store.h"
 #include "replica/reader.h"
 
 #define PATIENT_ISR "replica.lag.time.max.ms=60000\n"
 
 enum {
     DAMAGED = 8,
-    RECORDS = 40, /* So that the damaged one is not among the newest, which are not checked. */
+    RECORDS = 48, /* So that the damaged one is not among the newest, which are not checked. */
     LONGEST_INTERRUPTION_MS = 40,
 };
 
-static void begin_with_records(struct ids replicas)
+static void start_with_records(void)
 {
-    begin(4, replicas, PATIENT_ISR);
+    start_cluster();
+    create_topic(IDS(1, 2, 3));
     write_records(RECORDS);
     health_await(script.cluster, health_of_logs);
+}
+
+static void begin_with_records(void)
+{
+    prepare(4, PATIENT_ISR);
+    start_with_records();
 }
 
 /* As a tool would, which any replica answers. */
@@ -44,12 +52,12 @@ static void expect_restored_on(int32_t id)
 /* A leader fetches for nothing else. */
 static struct hold *hold_leaders_repair(void)
 {
-    return hold((struct hold){API_FETCH, .from = broker(1), .reply = true});
+    return hold((struct hold){API_FETCH, .from = broker(1), .reply = true, .once = true});
 }
 
 SCENARIO(a_follower_turns_to_another_if_the_leader_has_the_same_damage)
 {
-    begin_with_records(IDS(1, 2, 3));
+    begin_with_records();
     struct hold *held = hold_leaders_repair();
     damage_batch(1, DAMAGED);
     find_damage_on(2);
@@ -64,11 +72,10 @@ SCENARIO(a_follower_turns_to_another_if_the_leader_has_the_same_damage)
 
 SCENARIO(a_source_that_dies_is_replaced)
 {
-    begin_with_records(IDS(1, 2, 3));
+    begin_with_records();
     struct hold *held = hold_leaders_repair();
     find_damage_on(1);
     AWAIT(held->caught.count);
-    hold_disarm(held);
     node_kill(cluster_node_on(script.cluster, socket_host(held->caught.items[0])));
     hold_release(held);
     expect_restored_on(1);
@@ -96,11 +103,10 @@ SCENARIO(nothing_is_taken_from_a_replica_that_has_not_seen_it_committed)
 
 SCENARIO(an_answer_from_before_a_change_of_leader_is_not_used)
 {
-    begin_with_records(IDS(1, 2, 3));
+    begin_with_records();
     struct hold *held = hold_leaders_repair();
     find_damage_on(1);
     AWAIT(held->caught.count);
-    hold_disarm(held);
     give_order(order_reassignment(&script.sim->arena, script.ledger, IDS(2, 1, 3)));
     give_order(order_election(&script.sim->arena, script.ledger, ELECT_PREFERRED));
     AWAIT(is_leading(2) && !is_leading(1));
@@ -121,7 +127,7 @@ static int count_notes(int32_t id, const char *words)
 
 SCENARIO(no_room_for_the_new_segment_is_noted_ever_more_seldom_until_there_is_some)
 {
-    begin_with_records(IDS(1, 2, 3));
+    begin_with_records();
     struct disk *disk = broker(1)->host->disk;
     disk->fault = (struct disk_fault){DISK_WRITE, ".log.tmp", .count = INT64_MAX, .err = -ENOSPC};
     find_damage_on(1);
@@ -139,11 +145,10 @@ SCENARIO(no_room_for_the_new_segment_is_noted_ever_more_seldom_until_there_is_so
 static void interrupt_at_each_step(void (*interrupt)(void), void (*check)(void))
 {
     for (int64_t delay_ms = 0; delay_ms <= LONGEST_INTERRUPTION_MS; delay_ms += 4) {
-        begin_with_records(IDS(1, 2, 3));
+        begin_with_records();
         struct hold *held = hold_leaders_repair();
         find_damage_on(1);
         AWAIT(held->caught.count);
-        hold_disarm(held);
         broker(1)->process->slowest_job_ms = LONGEST_INTERRUPTION_MS / 4;
         interrupt();
         sim_run_for(script.sim, delay_ms);
@@ -193,19 +198,36 @@ UNIT_TEST(the_topic_may_be_deleted_meanwhile)
 
 static void start_deleting_records(void)
 {
-    start_order(1, order_delete_records(&script.sim->arena, script.ledger, RECORDS + 4));
+    start_order(1, order_delete_records(&script.sim->arena, script.ledger, RECORDS));
 }
 
-static void expect_no_more_tries(void)
+static void expect_empty_log_to_go_on(void)
 {
     sim_run_for(script.sim, LAG_MS);
-    ck_assert_int_eq(offsets_on(1).start, RECORDS + 4);
-    struct hold *held = hold_leaders_repair();
-    HOLDS_FOR(LAG_MS, !held->caught.count);
+    ck_assert_int_eq(offsets_on(1).start, RECORDS);
     expect_recovery();
 }
 
 UNIT_TEST(the_records_may_be_deleted_meanwhile)
 {
-    interrupt_at_each_step(start_deleting_records, expect_no_more_tries);
+    interrupt_at_each_step(start_deleting_records, expect_empty_log_to_go_on);
+}
+
+SCENARIO(a_move_that_has_copied_the_damaged_segment_copies_it_again)
+{
+    prepare(4, "log.segment.bytes=3400\nreplica.alter.log.dirs.io.max.bytes.per.second=1000\n");
+    script.cluster->has_spare_dirs = true;
+    start_with_records();
+    struct hold *held = hold_leaders_repair();
+    find_damage_on(1);
+    const char *from = log_dir_path(audit_replica(broker(1), script.ledger)->log);
+    const char *to = strcmp(from, NODE_DATA_DIR) == 0 ? NODE_SPARE_DIR : NODE_DATA_DIR;
+    start_order(1, order_log_move(&script.sim->arena, script.ledger, to));
+    AWAIT(log_move(audit_replica(broker(1), script.ledger)->log).copied_bytes > 0);
+
+    hold_release(held);
+    expect_restored_on(1);
+    ck_assert(!has_noted(1, "has moved from"));
+    AWAIT(has_noted(1, "has moved from"));
+    expect_recovery();
 }
