@@ -11,7 +11,7 @@
 enum {
     DAMAGED = 8,
     RECORDS = 48, /* So that the damaged one is not among the newest, which are not checked. */
-    LONGEST_INTERRUPTION_MS = 40,
+    SLOW_JOB_MS = 10,
 };
 
 static void start_with_records(void)
@@ -141,17 +141,18 @@ SCENARIO(no_room_for_the_new_segment_is_noted_ever_more_seldom_until_there_is_so
     ck_assert_int_eq(broker(1)->lives, 1);
 }
 
-/* Each round lets the source's answer arrive later in the course of the interruption. */
+/* Each round lets the source's answer arrive later in the interruption, the last one after it. */
 static void interrupt_at_each_step(void (*interrupt)(void), void (*check)(void))
 {
-    for (int64_t delay_ms = 0; delay_ms <= LONGEST_INTERRUPTION_MS; delay_ms += 4) {
+    static const int64_t delays_ms[] = {0, 2, 4, 8, 12, 16, 20, 24, 32, 40, 60, 2000};
+    for (size_t i = 0; i < COUNT_OF(delays_ms); i++) {
         begin_with_records();
         struct hold *held = hold_leaders_repair();
         find_damage_on(1);
         AWAIT(held->caught.count);
-        broker(1)->process->slowest_job_ms = LONGEST_INTERRUPTION_MS / 4;
+        broker(1)->process->slowest_job_ms = SLOW_JOB_MS;
         interrupt();
-        sim_run_for(script.sim, delay_ms);
+        sim_run_for(script.sim, delays_ms[i]);
         hold_release(held);
         check();
     }
