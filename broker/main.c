@@ -14,6 +14,7 @@
 #include "os/linux/settings_file.h"
 #include "os/linux/supervisor.h"
 #include "os/note.h"
+#include "wire/base/plural.h"
 #include "wire/base/release.h"
 
 enum {
@@ -117,8 +118,8 @@ static bool start_io_threads(struct os *os, const struct broker_config *config)
         note_error(os, "cannot start %zu I/O threads: %s; lower odradek.io.threads", count,
                    os_error_text(err));
     else
-        note_info(os, "it may use %zu core%s, and has %zu I/O threads", cores,
-                  cores == 1 ? "" : "s", count);
+        note_info(os, "it may use %zu core%s, and has %zu I/O thread%s", cores, plural(cores),
+                  count, plural(count));
     return !err;
 }
 

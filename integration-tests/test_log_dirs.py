@@ -147,6 +147,12 @@ def small_disk(cleanup, tmp_path):
     return path
 
 
+def test_a_read_only_directory_is_refused_with_the_way_out_under_systemd(small_disk, new_cluster):
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    printed = new_cluster(1, {"log.dirs": small_disk}, start=False)[1].start_and_fail()
+    assert str(small_disk) in printed and "ReadWritePaths=" in printed
+
+
 def test_a_full_disk_refuses_writes_and_takes_them_again_once_there_is_room(
     small_disk, new_cluster
 ):

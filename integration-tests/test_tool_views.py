@@ -139,6 +139,8 @@ def test_a_broker_alone_leads_to_every_view(module_solo, topic):
 
     for view in ["explain", topic], ["topic", "describe", topic], ["zk", "get", "/cluster/id"]:
         assert by_broker.json(*view) == by_zookeeper.json(*view)
+    assert "one broker's view" in by_broker.text("status")
+    assert "one broker's view" not in by_zookeeper.text("status")
 
 
 def test_the_status_page_only_reads_and_keeps_secrets(module_solo, topic, tmp_path):

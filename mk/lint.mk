@@ -45,9 +45,10 @@ lint-java:
 	$(Q)checkstyle -c mk/checkstyle.xml $(JAVA_FILES)
 
 # clang-tidy also reports clang's own warnings, so this is the build under a second compiler.
+# The files are listed in its recipe, so that other targets work without git.
 tidy:
-	@$(MAKE) --keep-going --output-sync tidy-files
-tidy-files: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter %.c,$(or $(FILES),$(C_FILES))))
+	@$(MAKE) --keep-going --output-sync tidy-files FILES='$(or $(FILES),$(C_FILES))'
+tidy-files: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter %.c,$(FILES)))
 	@:
 
 # How far the analyser explores one function. Clang's own 225000 takes four times as long.

@@ -2,6 +2,7 @@
 
 #include "cluster/change_feed.h"
 #include "os/note.h"
+#include "wire/base/plural.h"
 #include "zk/acl_nodes.h"
 
 enum {
@@ -67,7 +68,8 @@ static void finish_load(struct acl_store *store)
     acl_index_free(&store->index);
     store->index = store->next;
     store->next = (struct acl_index){0};
-    note_info(store->os, "read %zu ACLs", store->index.entry_count);
+    note_info(store->os, "read %zu ACL%s", store->index.entry_count,
+              plural(store->index.entry_count));
     if (store->load_again) {
         load(store);
     } else if (store->loaded) {

@@ -64,7 +64,8 @@ static void on_reply(void *arg, const struct peer_reply *reply)
         handover->obstacle = "no other replica of some partitions was ready to lead";
     } else {
         if (response->remaining_partitions_count)
-            note_warn(handover->os, "%d partitions go offline, as no other replica is in sync",
+            note_warn(handover->os,
+                      "partitions that go offline, as no other replica is in sync: %d",
                       response->remaining_partitions_count);
         finish(handover);
         return;

@@ -17,6 +17,7 @@
 #include "controller/topics.h"
 #include "net/net.h"
 #include "os/note.h"
+#include "wire/base/plural.h"
 #include "zk/controller_nodes.h"
 #include "zk/paths.h"
 
@@ -96,8 +97,10 @@ static void activate(struct term *term)
 {
     term->active = true;
     names_free(&term->eligible_nodes);
-    note_info(term->os, "controller loaded %u topics with %" PRIu64 " partitions in %" PRId64 " ms",
-              term->topics.count, term->partitions_made, term->os->now_ms - term->began_ms);
+    note_info(term->os,
+              "controller loaded %u topic%s with %" PRIu64 " partition%s in %" PRId64 " ms",
+              term->topics.count, plural(term->topics.count), term->partitions_made,
+              plural(term->partitions_made), term->os->now_ms - term->began_ms);
     brokers_greet(term);
     log_ends_list(term);
     admin_nodes_start(term);

@@ -5,6 +5,7 @@
 #include "controller/deletion.h"
 #include "controller/partitions.h"
 #include "os/note.h"
+#include "wire/base/plural.h"
 #include "zk/configs.h"
 #include "zk/paths.h"
 
@@ -217,8 +218,8 @@ static void add_partitions(struct topic_view *topic, const struct zk_topic_node 
         partition_add(topic, node->partitions[i], has_node[i]);
     VEC_REMOVE(&topic->growth, 0, min_size(added, topic->growth.count));
     if (topic->term->active)
-        note_info(topic->term->os, "topic %s, with id %s, has %zu new partitions", topic->name.data,
-                  uuid_format(topic->id).text, added);
+        note_info(topic->term->os, "topic %s, with id %s, has %zu new partition%s",
+                  topic->name.data, uuid_format(topic->id).text, added, plural(added));
 }
 
 static bool adopt(struct topic_view *topic, const struct zk_topic_node *node, struct arena *arena,

@@ -1,6 +1,7 @@
 /* The start: each directory is surveyed, and then its logs are recovered in parallel. */
 #include "log/folder.h"
 #include "log/internal.h"
+#include "wire/base/plural.h"
 
 enum {
     PARALLEL_JOBS = 4,
@@ -275,9 +276,9 @@ static void conclude(struct loading *loading)
         VEC_EACH (future, &loading->futures)
             restart_move(store, future);
         note_info(store->os,
-                  "loaded %u logs in %" PRId64 " ms, of which %" PRId64 " MiB had to be checked",
-                  store->logs.count, store->os->now_ms - loading->began_ms,
-                  loading->scanned_bytes >> 20);
+                  "loaded %u log%s in %" PRId64 " ms, of which %" PRId64 " MiB had to be checked",
+                  store->logs.count, plural(store->logs.count),
+                  store->os->now_ms - loading->began_ms, loading->scanned_bytes >> 20);
     }
     VEC_EACH (found, &loading->logs) {
         log_state_free(&found->recovery.state);
@@ -427,8 +428,8 @@ static void finish_survey(struct job *job)
                               "may be missing; this counts as an unclean start");
     }
     if (dir->closed_ms < 0 && survey->logs.count && !dir->failed)
-        note_info(job->io.os, "log directory %s was not closed cleanly: recovering %zu logs",
-                  dir->path, survey->logs.count);
+        note_info(job->io.os, "log directory %s was not closed cleanly: recovering %zu log%s",
+                  dir->path, survey->logs.count, plural(survey->logs.count));
     VEC_EACH (found, &survey->logs) {
         if (dir->failed)
             free(found->folder);

@@ -1,5 +1,6 @@
 /* Old segments leave the log at once. A chore removes their files. */
 #include "log/internal.h"
+#include "wire/base/plural.h"
 
 enum {
     REMOVALS_AT_ONCE = 8
@@ -80,7 +81,7 @@ void log_apply_retention(struct log *log)
         return;
     drop_segments(log, count);
     note_info(log->store->os, "%s-%d: deleted %zu segment%s because of %s; it starts at %" PRId64,
-              log->topic, log->partition, count, count == 1 ? "" : "s", reason, log->offsets.start);
+              log->topic, log->partition, count, plural(count), reason, log->offsets.start);
 }
 
 void log_advance_start(struct log *log, int64_t offset)

@@ -102,8 +102,9 @@ struct store *store_open(struct os *os, const struct broker_config *config,
         struct io io = {.os = os};
         ok = open_dir(&io, dir, problem);
         if (ok && io.err && ++failed == config->log_dirs.count)
-            ok = problem_set(problem, "%s. log.dirs needs a directory that this user can write to",
-                             io.failure);
+            ok = problem_set(
+                problem, "%s. log.dirs needs a directory that this user can write to%s", io.failure,
+                io.err == -EROFS ? "; under systemd, add it to ReadWritePaths=" : "");
         else if (ok && io.err)
             dir_fail(dir, io.failure);
         io_free(&io);

@@ -7,6 +7,7 @@
 #include "os/note.h"
 #include "replica/partition.h"
 #include "replica/waiter.h"
+#include "wire/base/plural.h"
 
 enum {
     RETRY_MS = 10000,
@@ -177,9 +178,9 @@ static void finish(struct loader *loader)
                    "the clients that it serves",
                    loader->records_skipped, PARTITION_ARGS(options.partition));
     NOTE_AT(loader->os, loader->records_read ? NOTE_INFO : NOTE_DEBUG,
-            "loaded %s-%d in %" PRId64 " ms, from %" PRId64 " records",
+            "loaded %s-%d in %" PRId64 " ms, from %" PRId64 " record%s",
             PARTITION_ARGS(options.partition), loader->os->now_ms - loader->started_ms,
-            loader->records_read);
+            loader->records_read, plural((uint64_t)loader->records_read));
     loader_cancel(loader);
     options.on_loaded(options.arg);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "tools/cli/command.h"
+#include "wire/base/plural.h"
 #include "zk/json.h"
 
 /* Shown only on a terminal, and not under NO_COLOR. */
@@ -52,9 +53,3 @@ int64_t number_in(const json_t *object, const char *key);
 
 /* For a command that is suggested: a client chose the name, and a person will paste it. */
 const char *shell_word(struct arena *arena, const char *name);
-
-/* For "%zu partition%s". */
-static inline const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}

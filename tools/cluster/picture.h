@@ -47,6 +47,7 @@ struct picture {
     int32_t controller_epoch;
     VEC(struct seen_broker) brokers; /* The live ones, by rising id. */
     struct map topics;               /* Name to struct seen_topic. */
+    bool from_broker;                /* Not from ZooKeeper. */
 };
 
 #define PICTURE_EMPTY ((struct picture){.controller_id = UNKNOWN, .controller_epoch = UNKNOWN})

@@ -92,6 +92,7 @@ static bool ask_broker(struct cli *cli, const char *topic, struct picture *pictu
     const struct metadata_response *metadata =
         brokers_try(cli, problem) ? brokers_metadata(cli, topic, &arena, problem) : NULL;
     if (metadata) {
+        picture->from_broker = true;
         picture->cluster_id = slice_dup(metadata->cluster_id);
         picture->controller_id = metadata->controller_id;
         WIRE_EACH (broker, metadata, brokers) {

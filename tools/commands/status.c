@@ -58,6 +58,8 @@ static void print_status(const struct status *status, struct arena *arena)
     if (ailing > MOST_AILING_SHOWN)
         say(TONE_FAINT, "and %zu more", ailing - MOST_AILING_SHOWN);
     say_nothing();
+    if (picture->from_broker)
+        say(TONE_FAINT, "This is one broker's view. To check ZooKeeper too, name it with -z.");
     if (status_problem(status))
         say(TONE_BAD, "Not healthy. %s%s", status_problem(status),
             ailing ? " See odradek explain TOPIC." : "");

@@ -8,6 +8,7 @@
 #include "tools/commands.h"
 #include "tools/local/layout.h"
 #include "tools/probe.h"
+#include "wire/base/plural.h"
 
 enum {
     PROBE_PATIENCE_MS = 500,
@@ -176,7 +177,7 @@ static void supervise(struct local *local)
         loop_on_signal(local->os, SIGHUP, stop_requested, local);
 
     printf("Starting ZooKeeper and %d broker%s.\n", local->options->brokers,
-           local->options->brokers == 1 ? "" : "s");
+           plural((size_t)local->options->brokers));
     start_all(local);
     if (local->phase == STARTING) {
         local->phase = RUNNING;
