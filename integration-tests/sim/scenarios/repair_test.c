@@ -232,3 +232,20 @@ SCENARIO(a_move_that_has_copied_the_damaged_segment_copies_it_again)
     AWAIT(has_noted(1, "has moved from"));
     expect_recovery();
 }
+
+SCENARIO(damage_that_no_follower_has_passed_holds_commits_until_the_leader_steps_down)
+{
+    begin(4, IDS(1, 2, 3), "");
+    struct hold *fetches[] = {hold((struct hold){API_FETCH, .from = broker(2)}),
+                              hold((struct hold){API_FETCH, .from = broker(3)})};
+    for (int i = 0; i < RECORDS; i++)
+        ck_assert_int_eq(finish_write(start_write(1, 1)), KAFKA_NONE);
+    damage_batch(1, DAMAGED);
+    hold_release(fetches[0]);
+    hold_release(fetches[1]);
+    AWAIT(isr_is(IDS(1)));
+    HOLDS_FOR(LAG_MS, offsets_on(1).high_watermark <= DAMAGED);
+
+    stop(1);
+    expect_recovery();
+}
