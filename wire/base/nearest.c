@@ -1,46 +1,50 @@
 #include "wire/base/nearest.h"
 
-enum {
-    LONGEST_NAME = 255
-};
-
-static int folded(char c)
+static uint8_t folded(char c)
 {
     if (c == '_' || c == '-')
         return '.';
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+    return (uint8_t)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
-/* Levenshtein's. */
-static size_t edit_distance(struct slice a, struct slice b)
+/* Levenshtein's, by Myers's method (1999). Neighbours in its table differ by at most one, so a
+ * whole column fits in two words: where it rises from the cell above, and where it falls. */
+static size_t edit_distance(const struct nearest *nearest, const char *candidate)
 {
-    size_t costs[LONGEST_NAME + 1];
-    for (size_t j = 0; j <= b.len; j++)
-        costs[j] = j;
-    for (size_t i = 1; i <= a.len; i++) {
-        size_t diagonal = costs[0];
-        costs[0] = i;
-        for (size_t j = 1; j <= b.len; j++) {
-            size_t replace = diagonal + (folded(a.data[i - 1]) != folded(b.data[j - 1]));
-            diagonal = costs[j];
-            costs[j] = min_size(replace, min_size(costs[j], costs[j - 1]) + 1);
-        }
+    uint64_t last_row = UINT64_C(1) << (nearest->written_len - 1);
+    uint64_t rises = UINT64_MAX, falls = 0;
+    size_t distance = nearest->written_len;
+    for (const char *letter = candidate; *letter; letter++) {
+        uint64_t matches = nearest->places[folded(*letter)];
+        uint64_t as_diagonal = (((matches & rises) + rises) ^ rises) | matches | falls;
+        uint64_t above_left = falls | ~(as_diagonal | rises);
+        uint64_t below_left = rises & as_diagonal;
+        distance += (above_left & last_row) != 0;
+        distance -= (below_left & last_row) != 0;
+        above_left = above_left << 1 | 1;
+        rises = below_left << 1 | ~(as_diagonal | above_left);
+        falls = above_left & as_diagonal;
     }
-    return costs[b.len];
+    return distance;
 }
 
 struct nearest nearest_to(struct slice written)
 {
+    if (written.len > NEAREST_LONGEST_NAME)
+        return (struct nearest){0};
     /* Two swapped letters count twice, and should pass in all but the shortest words. */
     size_t tolerated = max_size(written.len / 3, min_size(written.len / 2, 2));
-    return (struct nearest){.written = written, .distance = tolerated + 1};
+    struct nearest nearest = {.distance = tolerated + 1, .written_len = written.len};
+    for (size_t i = 0; i < written.len; i++)
+        nearest.places[folded(written.data[i])] |= UINT64_C(1) << i;
+    return nearest;
 }
 
 void nearest_offer(struct nearest *nearest, const char *candidate)
 {
-    if (nearest->written.len > LONGEST_NAME)
+    if (!nearest->written_len)
         return;
-    size_t distance = edit_distance(slice_from(candidate), nearest->written);
+    size_t distance = edit_distance(nearest, candidate);
     if (distance < nearest->distance) {
         nearest->distance = distance;
         nearest->best = candidate;
