@@ -150,12 +150,6 @@ struct config_descriptions config_describe_over(struct config_descriptions defau
     return (struct config_descriptions){items, defaults.count};
 }
 
-struct config_descriptions config_describe_topic(const struct broker_config *config,
-                                                 const struct overrides *own, struct arena *arena)
-{
-    return config_describe_over(config_describe_topic_defaults(config, arena), own, arena);
-}
-
 /* Under the name that it was set by, which may be a listener's. */
 static void describe_entry(struct builder *builder, const struct override *entry, size_t layer)
 {

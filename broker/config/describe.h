@@ -42,10 +42,8 @@ struct config_descriptions {
     size_t count;
 };
 
-/* Results come from arena, and point into config and own: use them within the turn. */
-struct config_descriptions config_describe_topic(const struct broker_config *config,
-                                                 const struct overrides *own, struct arena *arena);
-/* The two steps of that, so that many topics can share the first. */
+/* Results come from arena, and point into config and own: use them within the turn. A topic takes
+ * two steps, so that many can share the first. */
 struct config_descriptions config_describe_topic_defaults(const struct broker_config *config,
                                                           struct arena *arena);
 struct config_descriptions config_describe_over(struct config_descriptions defaults,

@@ -23,13 +23,14 @@ const struct setting_section *setting_section_at(size_t index)
 
 const struct setting *setting_next(struct setting_cursor *cursor)
 {
-    const struct setting_section *section = setting_section_at(cursor->section);
-    if (!section)
-        return NULL;
-    const struct setting *setting = &section->rows[cursor->row++];
-    if (cursor->row == section->count)
-        *cursor = (struct setting_cursor){.section = cursor->section + 1};
-    return setting;
+    if (cursor->next == cursor->end) {
+        const struct setting_section *section = setting_section_at(cursor->sections_begun++);
+        if (!section)
+            return NULL;
+        cursor->next = section->rows;
+        cursor->end = section->rows + section->count;
+    }
+    return cursor->next++;
 }
 
 const char *setting_name_in(const struct setting *setting, enum setting_scope scope)

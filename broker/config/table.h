@@ -18,8 +18,9 @@ struct setting_section {
 const struct setting_section *setting_section_at(size_t index);
 
 struct setting_cursor {
-    size_t section;
-    size_t row;
+    size_t sections_begun;
+    const struct setting *next;
+    const struct setting *end; /* Of the last section begun. */
 };
 
 /* Starts from all zeroes, and gives NULL at the end. */

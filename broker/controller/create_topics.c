@@ -102,14 +102,14 @@ static enum kafka_error plan_topic(struct term *term, const struct create_topics
     return topic_settings_check(term->config, settings, problem);
 }
 
-static void describe(const struct term *term, const struct zk_topic_node *node,
+static void describe(struct config_descriptions defaults, const struct zk_topic_node *node,
                      const struct overrides *settings, struct arena *arena,
                      struct create_topics_response_topic *out)
 {
     out->num_partitions = (int32_t)node->partition_count;
     out->replication_factor = (int16_t)node->partitions[0].replicas.count;
     struct arena scratch = {0};
-    struct config_descriptions all = config_describe_topic(term->config, settings, &scratch);
+    struct config_descriptions all = config_describe_over(defaults, settings, &scratch);
     WIRE_ARRAY(arena, out, configs, create_topics_response_config, all.count);
     for (size_t i = 0; i < all.count; i++) {
         out->configs[i].name = arena_copy(arena, slice_from(all.items[i].name));
@@ -155,10 +155,16 @@ static void start_writing(struct term *term, struct slice name, const struct zk_
     topic_write(term->scope, name, node, settings, topic_written, term);
 }
 
-/* Returns how many partitions it has placed. */
-static size_t create_topic(struct term *term, struct pending_call *pending,
-                           const struct create_topics_request_topic *in, struct goal goal,
-                           struct create_topics_response_topic *out, int64_t *room)
+/* What the topics of one request share. */
+struct creation {
+    size_t placed; /* Partitions. */
+    int64_t room;
+    struct config_descriptions defaults;
+};
+
+static void create_topic(struct term *term, struct pending_call *pending,
+                         const struct create_topics_request_topic *in, struct goal goal,
+                         struct create_topics_response_topic *out, struct creation *creation)
 {
     const struct create_topics_request *request = pending->call.request;
     struct arena arena = {0};
@@ -167,21 +173,20 @@ static size_t create_topic(struct term *term, struct pending_call *pending,
     struct problem problem;
     enum kafka_error error = plan_topic(term, in, &arena, &node, &settings, &problem);
     if (!error)
-        error = claim_partitions(term, node.partition_count, room, &problem);
+        error = claim_partitions(term, node.partition_count, &creation->room, &problem);
     if (error)
         goal_refuse(pending, &goal, error, "%s", problem.text);
     else if (pending->call.version >= 5 && !out->topic_config_error_code &&
              !arena_is_full(pending->call.arena))
-        describe(term, &node, &settings, pending->call.arena, out);
+        describe(creation->defaults, &node, &settings, pending->call.arena, out);
     if (!error && !request->validate_only) {
         out->topic_id = node.id = os_random_uuid(term->os);
         start_writing(term, in->name, &node, &settings);
         VEC_PUSH(&pending->goals, goal);
     }
-    size_t placed = node.partitions ? node.partition_count : 0;
+    creation->placed += node.partitions ? node.partition_count : 0;
     overrides_free(&settings);
     arena_free(&arena);
-    return placed;
 }
 
 static void forget_failures(UNUSED struct term *term, struct pending_call *pending)
@@ -204,8 +209,12 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
     pending->reached = created;
     pending->conclude = forget_failures;
     pending->timeout_ms = request->timeout_ms;
-    size_t placed = 0;
-    int64_t room = term ? partition_room(term) : 0;
+    struct arena scratch = {0};
+    struct creation creation = {0};
+    if (term) {
+        creation.room = partition_room(term);
+        creation.defaults = config_describe_topic_defaults(term->config, &scratch);
+    }
     struct mentions mentions = {0};
     WIRE_EACH (in, request, topics)
         mentions_add(&mentions, in->name);
@@ -229,13 +238,14 @@ void serve_create_topics(struct term *term, struct pending_call *pending)
                         "Creation of internal topic __cluster_metadata is prohibited.");
         else if (!asker_may_create_topic(pending->call.asker, in->name))
             goal_refuse(pending, &goal, KAFKA_TOPIC_AUTHORIZATION_FAILED, ACL_DENIED_TEXT);
-        else if (placed >= PARTITIONS_PER_REQUEST)
+        else if (creation.placed >= PARTITIONS_PER_REQUEST)
             goal_refuse(pending, &goal, KAFKA_POLICY_VIOLATION,
                         "The request already has %zu partitions. Create this topic in another.",
-                        placed);
+                        creation.placed);
         else
-            placed += create_topic(term, pending, in, goal, out, &room);
+            create_topic(term, pending, in, goal, out, &creation);
         out++;
     }
     mentions_free(&mentions);
+    arena_free(&scratch);
 }

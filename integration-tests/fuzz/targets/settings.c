@@ -29,7 +29,7 @@ static void apply_as_dynamic(struct broker_config *config, const struct properti
     config_dynamic_apply(config, LAYER_BROKER, &all, &problem);
     topic_settings_check(config, &of_topic, &problem);
     topic_settings_resolve(config, &all, &arena, &(struct topic_config){0}, &problem);
-    config_describe_topic(config, &of_topic, &arena);
+    config_describe_over(config_describe_topic_defaults(config, &arena), &of_topic, &arena);
     config_describe_broker(config, &arena);
     arena_free(&arena);
     overrides_free(&of_topic);
